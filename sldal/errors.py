@@ -1,0 +1,68 @@
+"""The package's one exception, and the checks on single values that raise it."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+
+
+class InputError(ValueError):
+    """A fault in the user's file or parameters. The message names the cause and the fix."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one offered."""
+    names = list(known)
+    by_lower = {n.lower(): n for n in names}
+    close = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    hint = f" Did you mean {by_lower[close[0]]!r}?" if close else ""
+    listed = ", ".join(names[:25]) + (f", ... ({len(names)} in all)" if len(names) > 25 else "")
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed}.")
+
+
+def _number(value: Any) -> float:
+    try:
+        return math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    """`value` as an int. Takes 1000.0 and "1000" too, which is how papermill may pass it."""
+    number = _number(value)
+    if not (number.is_integer() and number >= least):
+        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+    return int(value) if isinstance(value, int | np.integer) else int(number)
+
+
+def share(name: str, value: Any, closed: bool = False) -> float:
+    """`value` as a float between 0 and 1; the ends are allowed only if `closed`."""
+    number = _number(value)
+    if not (0 <= number <= 1 if closed else 0 < number < 1):
+        span = "from 0 to 1" if closed else "above 0 and below 1"
+        raise InputError(f"{name} must be a number {span}, such as 0.95; got {value!r}.")
+    return number
+
+
+def listed(value: Any) -> list[Any]:
+    """A list, a comma-separated string or a single value, as a list without repeats."""
+    if isinstance(value, str):
+        value = [part.strip() for part in value.split(",") if part.strip()]
+    return list(dict.fromkeys(value)) if isinstance(value, Iterable) else [value]
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    """`values` as a float array with no NaN or infinity."""
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers, with no gaps.") from None
+    if not np.isfinite(array).all():
+        raise InputError(f"Found NaN or infinity in {name}. Remove or recompute those values.")
+    return array

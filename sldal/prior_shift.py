@@ -1,0 +1,123 @@
+"""SLD, the condition under which it collapses, and its damped successor SALτ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sldal.errors import Floats, InputError, Ints, finite, whole
+
+
+@dataclass(frozen=True)
+class SLDResult:
+    """What `sld` returns, in the shapes it was given.
+
+    `trace` holds the training prior and then the prior of each iteration.
+    """
+
+    posteriors: Floats
+    prior: float | Floats
+    iterations: int
+    converged: bool
+    trace: Floats
+
+
+def sld(
+    posteriors: ArrayLike, train_prior: ArrayLike, tol: float = 1e-6, max_iter: int = 1000
+) -> SLDResult:
+    """Adjust posteriors to the priors they imply (Saerens, Latinne and Decaestecker, 2002).
+
+    Repeats: prior = the mean posterior; posteriors = p0 * prior / train_prior, each row rescaled
+    to sum to 1. Stops once the prior's mean absolute change is under `tol`.
+
+    `posteriors` is (n,) with a float `train_prior`, or (n, k) with (k,).
+    """
+    p0, start = _by_class(posteriors, train_prior)
+    if finite("tol", tol) < 0:
+        raise InputError(f"tol must be 0 or more, such as 1e-6; got {tol!r}.")
+    adjusted, trace, converged = _em(p0, start, 1.0, float(tol), whole("max_iter", max_iter, 1))
+    if np.ndim(posteriors) == 1:
+        return SLDResult(adjusted[1], float(trace[-1, 1]), len(trace) - 1, converged, trace[:, 1])
+    return SLDResult(adjusted.T, trace[-1], len(trace) - 1, converged, trace)
+
+
+def mean_likelihood_ratio(posteriors: ArrayLike, train_prior: float) -> float:
+    """The mean of L = odds(posterior) / odds(train_prior) over (n,) unlabelled posteriors."""
+    p0, start = _by_class(posteriors, train_prior)
+    if np.ndim(posteriors) != 1:
+        raise InputError("This is defined for two classes: pass (n,) positive-class posteriors.")
+    with np.errstate(divide="ignore"):
+        return float(np.mean(p0[1] / p0[0]) * start[0] / start[1])
+
+
+def collapses(posteriors: ArrayLike, train_prior: float) -> bool:
+    """Whether SLD's prior tends to exactly 0 on these (n,) posteriors. Needs no true label.
+
+    SLD climbs sum(log(1 + prior * (L - 1))), which is concave in the prior. So its maximum is
+    at 0 just when the slope there, n * (mean(L) - 1), is not positive.
+    """
+    ratio = mean_likelihood_ratio(posteriors, train_prior)
+    # If every L is 1 the likelihood is flat, and SLD stays where it started.
+    return ratio <= 1 and not np.allclose(np.asarray(posteriors), train_prior, rtol=1e-12, atol=0)
+
+
+def sal_tau(
+    previous: Floats, current: Floats, earlier_rows: Ints, batch_rows: Ints, batch_labels: Ints
+) -> Floats:
+    """SALτ posteriors for the whole pool (Molinari and Esuli, 2024).
+
+    `previous` and `current` are the (n,) posteriors of the models trained without and with the
+    latest batch; `earlier_rows` is the previous model's training set. SLD runs on the previous
+    posteriors of all other rows, with each prior ratio d damped to 1 + τ (d - 1), where τ is the
+    cosine of the two models' posteriors on the batch. If the result misjudges the batch's yield
+    by more than 0.3 (normalised), the current posteriors are returned as they are.
+    """
+    a, b = previous[batch_rows], current[batch_rows]
+    tau = min(1.0, float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b))))
+    rest = np.delete(np.arange(len(current)), earlier_rows)
+    p0, start = _by_class(previous[rest], previous[earlier_rows].mean())
+    adjusted = current.copy()
+    adjusted[rest] = _em(p0, start, tau, 1e-6, 1000)[0][1]
+    seen = batch_labels.mean()
+    error = abs(seen - adjusted[batch_rows].mean()) / max(seen, 1 - seen)
+    return current if error > 0.3 else adjusted
+
+
+def _em(
+    p0: Floats, start: Floats, tau: float, tol: float, max_iter: int
+) -> tuple[Floats, Floats, bool]:
+    """Iterate on (k, n) posteriors. Only their mean is formed until the last step."""
+    trace, prior = [start], p0.mean(axis=1)
+    while True:
+        ratio = (1 - tau) + tau * prior / start
+        scale = 1 / (ratio @ p0)
+        converged = bool(np.abs(prior - trace[-1]).mean() < tol)
+        trace.append(prior)
+        if converged or len(trace) > max_iter:
+            return np.minimum(ratio[:, None] * p0 * scale, 1), np.array(trace), converged
+        prior = ratio * (p0 @ scale) / p0.shape[1]
+
+
+def _by_class(posteriors: ArrayLike, train_prior: ArrayLike) -> tuple[Floats, Floats]:
+    """Check the inputs, and return them as (k, n) and (k,)."""
+    p0, prior = finite("posteriors", posteriors), finite("train_prior", train_prior)
+    if p0.ndim not in (1, 2) or p0.size == 0 or prior.shape != p0.shape[1:]:
+        raise InputError(
+            "Give posteriors of shape (n,) with one train_prior, or (n, k) with k of them, "
+            f"and n of 1 or more; got shapes {p0.shape} and {prior.shape}."
+        )
+    if p0.min() < 0 or p0.max() > 1:
+        raise InputError(
+            f"posteriors must lie from 0 to 1, but span {p0.min():g} to {p0.max():g}. "
+            "Pass probabilities, not decision scores."
+        )
+    if prior.min() <= 0 or prior.max() >= 1:
+        raise InputError(
+            f"train_prior must be above 0 and below 1; got {prior}. "
+            "The training set needs examples of every class."
+        )
+    if p0.ndim == 1:
+        return np.stack([1 - p0, p0]), np.array([1 - prior, prior])
+    if not np.allclose(np.append(p0.sum(axis=1), prior.sum()), 1, atol=1e-3):
+        raise InputError("train_prior and each row of posteriors must sum to 1. Rescale them.")
+    return np.ascontiguousarray(p0.T), prior
