@@ -8,11 +8,12 @@ import pandas as pd
 
 from sldal.errors import InputError
 
+# NA, NaN and NaT are how R and pandas write a blank.
+BLANKS = {"", "undecided", "not_seen", "na", "n/a", "nan", "nat"}
 _WORDS = (
     dict.fromkeys(["yes", "y", "true", "included", "include", "relevant"], 1)
     | dict.fromkeys(["no", "n", "false", "excluded", "exclude", "irrelevant", "not relevant"], 0)
-    # NA and NaN are how R and pandas write a blank.
-    | dict.fromkeys(["", "maybe", "undecided", "conflict", "not_seen", "na", "n/a", "nan"])
+    | dict.fromkeys(["maybe", "conflict", *BLANKS])
 )
 _ASREVIEW = re.compile(r"ASReview_(relevant|irrelevant|not_seen)", re.IGNORECASE)
 _RAYYAN = re.compile(r"RAYYAN-INCLUSION:\s*\{(.*?)\}", re.IGNORECASE | re.DOTALL)
@@ -24,7 +25,7 @@ _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})\b"
 
 def decision(votes: Iterable[str], where: str) -> int | None:
     """1 or 0 if all the non-blank `votes` say so, else None."""
-    seen = set()
+    seen: set[int | None] = set()
     for vote in filter(None, votes):
         word = vote.strip().casefold()
         if re.fullmatch(r"[01]([.,]0*)?", word):
@@ -50,7 +51,7 @@ def screening_order(cells: pd.Series, day_first: bool | None) -> pd.Series:
 
     The index of `cells` says where each one stands in the file.
     """
-    given = cells[~cells.str.casefold().isin(["", "na", "n/a", "nan", "nat"])]
+    given = cells[~cells.str.casefold().isin(BLANKS)]
     if given.str.fullmatch(r"\d{1,3}([.,\s']\d{3})*").all():
         numbers = pd.to_numeric(given.str.replace(r"\D", "", regex=True))
     else:

@@ -4,7 +4,6 @@ The result is that of `CalibratedClassifierCV(LinearSVC(), cv=min(positives, 10)
 ensemble=False)` on rows in pool order, which the docs call the plain recipe.
 """
 
-import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +11,13 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import _liblinear
 
+from sldal import svm
 from sldal.calibration import platt, sigmoid
 from sldal.errors import Floats, Ints
 
 CLASSIFIERS = ("svm", "logistic")
-
-# liblinear has one random generator per process, so two threads would disturb each other.
-_LIBLINEAR = threading.Lock()
+_UNREAD_WEIGHT = 0.03
 
 
 @dataclass(frozen=True)
@@ -52,81 +49,80 @@ class Fit:
 def rank(X: csr_matrix, rows: Ints, labels: Ints, classifier: Any = "svm") -> Floats:
     """(n,) uncalibrated scores of the pool: one training where `fit` needs eleven."""
     order = np.argsort(rows)
-    return _scores(X, rows[order], labels[order], classifier, None, 0.1)[0]
+    return _scores(X, rows[order], labels[order], classifier, [], rough=True)[0]
 
 
-def fit(X: csr_matrix, rows: Ints, labels: Ints, classifier: Any = "svm", tol: float = 1e-2) -> Fit:
+def fit(
+    X: csr_matrix, rows: Ints, labels: Ints, classifier: Any = "svm", rough: bool = False
+) -> Fit:
     """Train on `rows` of the pool, which need 2 or more `labels` of each class, and calibrate."""
     # Rows in the order picked would give each fold a different stage of the review.
     order = np.argsort(rows)
     rows, labels = rows[order], labels[order]
-    scores, held_out = _scores(X, rows, labels, classifier, _folds(labels), tol)
+    scores, held_out = _scores(X, rows, labels, classifier, _folds(labels), rough)
     return Fit(rows, labels, held_out, scores, platt(held_out, labels))
 
 
-def _folds(labels: Ints) -> Ints:
-    """Each row's fold, as in an unshuffled `StratifiedKFold`, which costs as much as a fit."""
+def cross_score(X: csr_matrix, rows: Ints, labels: Ints) -> Floats:
+    """(n,) held-out SVM scores for a pool, in shuffled order, that another model has ranked.
+
+    With no random seed set, the labelled rows show nothing of the pool's bulk, and a model of
+    them alone scores it too high. So the unread rows join in as faint negatives.
+    """
+    kind, weights = np.full(X.shape[0], -1), np.full(X.shape[0], _UNREAD_WEIGHT)
+    kind[rows], weights[rows] = labels, 1
+    folds = np.argsort(np.argsort(kind, kind="stable")) % 10
+    scores = np.zeros(X.shape[0])
+    for fold in np.unique(folds):
+        coef, intercept = svm.solve(X, kind.clip(0), weights * (folds != fold), 0.1)
+        scores[folds == fold] = X[folds == fold] @ coef + intercept
+    return scores
+
+
+def _folds(labels: Ints) -> list[svm.Mask]:
+    """The test folds of an unshuffled `StratifiedKFold`, which itself costs as much as a fit."""
     first = labels == labels[0]
     count = min(10, int(first.sum()), int((~first).sum()))
     dealt = np.arange(len(labels)) % count
     folds = np.empty(len(labels), dtype=int)
     folds[first], folds[~first] = np.sort(dealt[: first.sum()]), np.sort(dealt[first.sum() :])
-    return folds
+    return [folds == fold for fold in range(count)]
 
 
 def _scores(
-    X: csr_matrix, rows: Ints, labels: Ints, classifier: Any, folds: Ints | None, tol: float
+    X: csr_matrix, rows: Ints, labels: Ints, classifier: Any, tests: list[svm.Mask], rough: bool
 ) -> tuple[Floats, Floats]:
-    """The pool's scores, and the labelled rows' held-out scores if there are `folds`."""
-    train, held_out = X[rows], np.zeros(len(rows), dtype=np.float32)
-    tests = [] if folds is None else [folds == fold for fold in range(folds.max() + 1)]
-    if not isinstance(classifier, str):
-        for test in tests:
-            held_out[test] = _decide(classifier, train[~test], labels[~test], train[test])
-        return _decide(classifier, train, labels, X).astype(np.float32), held_out
-    # A term that no labelled row holds gets weight 0 in a linear model, so leave it out.
-    used = np.zeros(X.shape[1], dtype=bool)
-    used[train.indices] = used[0] = True
-    columns = np.cumsum(used, dtype=np.int32) - 1
-    train = csr_matrix(
-        (train.data, columns[train.indices], train.indptr), shape=(len(rows), used.sum())
-    )
-    solve = _svm if classifier == "svm" else _logistic
+    """The pool's scores, and the labelled rows' held-out scores."""
+    train = X[rows]
+    if isinstance(classifier, str):
+        # A term that no labelled row holds gets weight 0 in a linear model, so leave it out.
+        used = np.zeros(X.shape[1], dtype=bool)
+        used[train.indices] = used[0] = True
+        columns = (np.cumsum(used, dtype=np.int32) - 1).take(train.indices)
+        train = csr_matrix((train.data, columns, train.indptr), shape=(len(rows), used.sum()))
+        coef = np.zeros(X.shape[1])
+        if classifier == "svm":
+            coef[used], intercept, held_out = svm.train(train, labels, tests, rough)
+        else:
+            model, held_out = _train(LogisticRegression(max_iter=1000), train, labels, tests)
+            coef[used], intercept = model.coef_[0], model.intercept_[0]
+        scores = X @ coef + intercept
+    else:
+        model, held_out = _train(classifier, train, labels, tests)
+        scores = _decide(model, X)
+    return scores.astype(np.float32), held_out.astype(np.float32)
+
+
+def _train(
+    classifier: Any, X: csr_matrix, labels: Ints, tests: list[svm.Mask]
+) -> tuple[Any, Floats]:
+    held_out = np.zeros(len(labels))
     for test in tests:
-        weights, intercept = solve(train, labels, ~test, tol)
-        held_out[test] = (train @ weights)[test] + intercept
-    everywhere = np.zeros(X.shape[1])
-    everywhere[used], intercept = solve(train, labels, np.ones(len(rows), dtype=bool), tol)
-    return (X @ everywhere + intercept).astype(np.float32), held_out
+        held_out[test] = _decide(clone(classifier).fit(X[~test], labels[~test]), X[test])
+    return clone(classifier).fit(X, labels), held_out
 
 
-def _svm(X: csr_matrix, labels: Ints, keep: Any, tol: float) -> tuple[Floats, float]:
-    with _LIBLINEAR:
-        _liblinear.set_verbosity_wrap(0)
-        coef, _ = _liblinear.train_wrap(
-            X,
-            labels.astype(float),
-            True,
-            1,
-            tol,
-            1.0,
-            1.0,
-            np.ones(2),
-            1000,
-            0,
-            0.1,
-            keep.astype(float),
-        )
-    return coef[0, :-1], coef[0, -1]
-
-
-def _logistic(X: csr_matrix, labels: Ints, keep: Any, tol: float) -> tuple[Floats, float]:
-    model = LogisticRegression(max_iter=1000).fit(X[keep], labels[keep])
-    return model.coef_[0], model.intercept_[0]
-
-
-def _decide(classifier: Any, train: csr_matrix, labels: Ints, test: csr_matrix) -> Floats:
-    model = clone(classifier).fit(train, labels)
+def _decide(model: Any, X: csr_matrix) -> Floats:
     if hasattr(model, "decision_function"):
-        return model.decision_function(test)
-    return model.predict_proba(test)[:, 1]
+        return model.decision_function(X)
+    return model.predict_proba(X)[:, 1]

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Iterable
 from functools import cached_property
 from importlib.metadata import version
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,8 @@ def score_sets(
     scores = {
         (run, method): run.scores(method, fits[run], before[run, method]) for run, method in before
     }
-    runner.run((u for units in [*fits.values(), *before.values()] for u in units if u), "training")
+    needed = chain(*fits.values(), *before.values())
+    runner.run(filter(None, needed), "training")
     runner.run(scores.values(), "scoring")
     extra_columns = {"sld": DIAGNOSTICS, "repaired": ["low", "high"]}
     rows = []

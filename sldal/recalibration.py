@@ -72,19 +72,20 @@ def _bagged_isotonic(
 ) -> tuple[Floats, float]:
     """The mean curve over Bayesian-bootstrap weights, and the relative spread of its total."""
     knots, at = np.unique(scores, return_inverse=True)
-    counts = np.stack([np.bincount(at, 1 - y), np.bincount(at, y)])
-    # Interpolating, as a sum of weights on the knots, gives each curve's total in one product.
-    place = np.interp(rest, knots, np.arange(len(knots)))
-    below, part = place.astype(int), place % 1
-    mass = np.bincount(np.append(below, below + 1), np.append(1 - part, part), len(knots) + 1)[:-1]
-    mean, totals = np.zeros(len(knots)), []
-    for _ in range(_BOOTSTRAPS):
-        negative, positive = rng.standard_gamma(counts)
-        curve = isotonic_regression(positive / (negative + positive), weights=negative + positive).x
-        mean += curve / _BOOTSTRAPS
-        totals.append(curve @ mass)
-    curve = mean[below] * (1 - part) + mean[np.minimum(below + 1, len(knots) - 1)] * part
-    return np.clip(curve, 0, 1), float(np.std(totals) / (np.mean(totals) + 1))
+    # Neighbours that are all irrelevant always get one value, so they can be one block.
+    relevant = np.bincount(at, y) > 0
+    block = np.cumsum(np.append(False, relevant[1:] | relevant[:-1]))
+    counts = np.stack([np.bincount(block[at], 1 - y), np.bincount(block[at], y)])
+    # Each unlabelled score lies between two blocks, and takes a part of its value from each.
+    place = np.interp(rest, knots, block)
+    below = place.astype(int)
+    above, part = np.minimum(below + 1, block[-1]), place - below
+    draws = rng.standard_gamma(counts, (_BOOTSTRAPS, *counts.shape))
+    curves = np.array([isotonic_regression(p / (n + p), weights=n + p).x for n, p in draws])
+    mass = np.bincount(np.append(below, above), np.append(1 - part, part), block[-1] + 1)
+    totals, mean = curves @ mass, curves.mean(axis=0)
+    curve = mean[below] * (1 - part) + mean[above] * part
+    return np.clip(curve, 0, 1), float(totals.std() / (totals.mean() + 1))
 
 
 def _rank_sigmoid(scores: Floats, y: Ints, rest: Floats) -> Floats:

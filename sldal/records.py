@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sldal.cells import TIME_IN_NOTE, decision, screening_order, votes_in_note
+from sldal.cells import BLANKS, TIME_IN_NOTE, decision, screening_order, votes_in_note
 from sldal.errors import InputError, unknown
 from sldal.formats import Table, read_table
 
@@ -117,6 +117,15 @@ def _interpret(
             used["label"] = ", ".join(header[i] for i in marked)
             votes = [votes_in_note("\n".join(row)) for row in cells[marked].to_numpy()]
     labels = [decision(row, where) for where, row in zip(cells.index, votes, strict=True)]
+    unsettled = sum(
+        label is None and any(vote.casefold() not in BLANKS for vote in row)
+        for label, row in zip(labels, votes, strict=True)
+    )
+    if unsettled:
+        warnings.append(
+            f"{unsettled} records are marked maybe or have disagreeing decisions, and count as "
+            "unread. They are likelier to be relevant than the rest: settle them before you stop."
+        )
 
     for i in found["order"][:1] or notes:
         times = cells[i].str.extract(TIME_IN_NOTE)[0]

@@ -46,7 +46,9 @@ def policy_priority(
     """A policy as a function from labelled rows and their labels to (n,) priorities."""
     if policy == "ALvRS":
         return lambda rows, labels: rank(X, rows, labels, classifier)
-    return lambda rows, labels: -np.abs(fit(X, rows, labels, classifier, 0.1).posteriors - 0.5)
+    return lambda rows, labels: (
+        -np.abs(fit(X, rows, labels, classifier, rough=True).posteriors - 0.5)
+    )
 
 
 def active_learning(

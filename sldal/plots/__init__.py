@@ -1,0 +1,1 @@
+"""Figures. Each function takes data and returns a figure, and changes no global setting."""
