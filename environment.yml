@@ -1,0 +1,29 @@
+# From the project's root: conda env create -f environment.yml
+name: sldal
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - biopython>=1.83
+  - charset-normalizer>=3.3
+  - cloudpickle>=3
+  - ipykernel>=6.29
+  - jinja2>=3.1
+  - joblib>=1.4
+  - jupyterlab>=4
+  - matplotlib-base>=3.9
+  - nbformat>=5.10
+  - numpy>=2
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - papermill>=2.6
+  - scikit-learn>=1.6,<1.10
+  - scipy>=1.13
+  - seaborn-base>=0.13
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - rispy>=0.10
+      - --editable .

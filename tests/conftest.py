@@ -1,0 +1,50 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import sldal
+
+ROOT = Path(__file__).parents[1]
+SMALL = {"topics": ["acq", "crude", "cocoa"], "pool_size": 2000, "batch_size": 40}
+
+
+@pytest.fixture(scope="session")
+def reuters():
+    return sldal.load_corpus("reuters")
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """A clean serial run, which other runs are compared with."""
+    return sldal.run_experiment(**SMALL, n_jobs=1, out_dir=tmp_path_factory.mktemp("small"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("SLDAL_DATA"):
+        pytest.skip("SLDAL_DATA does not point to the real data")
+    return Path(os.environ["SLDAL_DATA"])
+
+
+def stored(folder, kind=""):
+    """When each stored unit was written."""
+    return {path: path.stat().st_mtime_ns for path in folder.glob(f"store/*/{kind}*.npz")}
+
+
+def start(code, **options):
+    """Python in a process group of its own, as a shell would start it."""
+    return subprocess.Popen(
+        [sys.executable, "-c", code], start_new_session=True, text=True, **options
+    )
+
+
+def wait_until(condition):
+    for _ in range(12_000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("gave up waiting")
