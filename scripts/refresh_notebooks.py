@@ -17,7 +17,7 @@ with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
     for path in sorted(ROOT.glob("notebooks/0*.ipynb")):
         print(path.name, flush=True)
         notebook = nbformat.read(path, as_version=4)
-        NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute()
+        NotebookClient(notebook, record_timing=False).execute()
         notebook.metadata.language_info = {"name": "python"}
         for cell in notebook.cells:
             if cell.cell_type == "code":  # progress bars differ on every run

@@ -43,11 +43,12 @@ def labels_in_order(records: pd.DataFrame) -> tuple[Ints | None, list[str]]:
 
 
 def stopping_tests(labels: Ints, size: int, target: float) -> dict[str, float]:
-    """Both p-values against "recall is below the target", and the odds that ours assumed."""
+    """Both p-values against "recall is below the target", and what they rest on."""
     return {
         "cmh_p": cmh_p_value(labels, size, target),
         "earned_odds_p": earned_odds_p_value(labels, size, target),
         "odds": earned_odds(labels, size, target),
+        "finds_rising": bool(2 * labels[len(labels) // 2 :].sum() > labels.sum()),
     }
 
 
@@ -85,10 +86,17 @@ def advise(summary: dict[str, Any]) -> tuple[str, str]:
             f"The earned-odds rule cannot yet rule out a recall below {goal} {values}. "
             f"It needs p < {level:g}: screen on, or settle it with {settle}."
         )
-    if recall["high"] < target:
+    # With p = 0, too few are unread to miss the target, whatever they hold.
+    if tests["cmh_p"] > 0 and (recall["estimate"] < target or tests["finds_rising"]):
+        doubt = (
+            "the later half of the screening found more than the earlier half, so the ranking may "
+            "be worse than random, which voids both tests"
+            if tests["finds_rising"]
+            else f"the unread records' text puts recall below {goal}"
+        )
         return "continue", (
-            f"The screening order passes the earned-odds rule {values}, but the unread records' "
-            f"text puts recall below {goal}. Screen the likeliest, or settle it with {settle}."
+            f"The screening order passes the earned-odds rule {values}, but {doubt}. "
+            f"Screen on, or settle it with {settle}."
         )
     cite = "" if tests["cmh_p"] < level else f" To cite a published test, screen on or do {settle}."
     return "stop", f"The earned-odds rule rejects a recall below {goal} {values}.{cite}"

@@ -78,7 +78,7 @@ def outcomes(scored: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 def reliability(
     experiment: Experiment, size: int, policies: list[str], methods: list[str]
 ) -> pd.DataFrame:
-    """Unlabelled documents of all topics' first repeat, in bins of half a decade of posterior."""
+    """The common topics' unlabelled documents (first repeat), in half-decades of posterior."""
     edges, parts = np.logspace(-5.5, -0.5, 11), []
     for policy, method, p, truth in _posteriors(experiment, size, policies, methods):
         at = np.digitize(p, edges)
@@ -98,7 +98,7 @@ def reliability(
 def brier_parts(
     experiment: Experiment, size: int, policies: list[str], methods: list[str]
 ) -> pd.DataFrame:
-    """The unlabelled documents' Brier score in its two parts: means over topics' first repeat."""
+    """The unlabelled documents' Brier score in two parts: means over the common topics."""
     rows = [
         (policy, method, *split_brier(p, truth))
         for policy, method, p, truth in _posteriors(experiment, size, policies, methods)
@@ -110,7 +110,7 @@ def brier_parts(
 def _posteriors(
     experiment: Experiment, size: int, policies: list[str], methods: list[str]
 ) -> Iterator[tuple[str, str, Floats, Ints]]:
-    for policy, topic in product(policies, experiment.settings.topics):
+    for policy, topic in product(policies, experiment.settings.common_topics):
         truth = np.delete(
             experiment.corpus.labels(topic), experiment.labelled_rows(topic, policy, size)
         )

@@ -10,6 +10,7 @@ from typing import Any
 
 import nbformat
 import papermill
+import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
@@ -140,6 +141,9 @@ class _OwnKernel(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+        # Newer kernels warn on the terminal unless their local connection is encrypted.
+        if self.has_trait("transport_encryption") and zmq.has("curve"):
+            self.transport_encryption = "auto"
 
 
 def _execute(source: Path, given: dict[str, Any]) -> nbformat.NotebookNode:

@@ -10,7 +10,7 @@ from IPython.display import HTML, display
 
 from sldal.errors import unknown
 from sldal.settings import DEFAULTS
-from sldal.tables import number
+from sldal.tables import rounded
 
 
 def check_names(namespace: dict[str, Any]) -> None:
@@ -44,10 +44,8 @@ def assigned(source: str) -> list[str]:
 def show(table: pd.DataFrame, digits: int = 3) -> None:
     """Display a whole table. HTML and $ in its cells stay text."""
     with pd.option_context("display.max_colwidth", 150):
-        html = table.to_html(
+        html = rounded(table, digits).to_html(
             index=table.index.names != [None],
-            float_format=lambda value: number(value, digits),
-            na_rep="n/a",
             classes="tex2jax_ignore mathjax_ignore",
             border=0,
         )
@@ -56,4 +54,5 @@ def show(table: pd.DataFrame, digits: int = 3) -> None:
 
 def say(*paragraphs: str) -> None:
     """Print wrapped prose. It is not Markdown, since it may hold a user's text."""
-    print("\n\n".join(textwrap.fill(text, 100) for text in paragraphs))
+    wrapped = (textwrap.fill(text, 100, break_on_hyphens=False) for text in paragraphs)
+    print("\n\n".join(wrapped), end="\n\n", flush=True)

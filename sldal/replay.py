@@ -23,7 +23,7 @@ def run_reviews(corpus: Any = "reuters", n_topics: int = 5, **parameters: Any) -
     Takes `run_experiment`'s parameters. If `topics` is not given, `n_topics` are chosen, evenly
     spaced by prevalence.
     """
-    settings = resolve(corpus=corpus, **parameters)
+    settings = resolve(True, corpus=corpus, **parameters)
     named = parameters.get("topics") is not None
     return Reviews(settings, settings.topics if named else settings.spread(n_topics))
 

@@ -54,20 +54,22 @@ class Settings:
     scheduler: str | None
     out_dir: Path
 
-    def spread(self, count: int) -> list[str]:
-        """`count` topics evenly spaced by prevalence, among those with 20 or more positives.
-
-        If `count` covers all the topics that were asked for, they are all kept.
-        """
-        count = whole("n_topics", count, 1)
+    @property
+    def common_topics(self) -> list[str]:
+        """The topics with 20 or more positives, rarest first; all of them if there is none."""
         positives = self.corpus.positives[self.topics].sort_values(kind="stable")
-        if len(positives) > count and positives.max() >= 20:
-            positives = positives[positives >= 20]
-        places = np.unique(np.linspace(0, len(positives) - 1, count).round().astype(int))
-        return positives.index[places].tolist()
+        return positives.index[(positives >= 20) | (positives.max() < 20)].tolist()
+
+    def spread(self, count: int) -> list[str]:
+        """`count` of the common topics, evenly spaced by prevalence; all topics if that few."""
+        count, common = whole("n_topics", count, 1), self.common_topics
+        if len(self.topics) <= count:
+            return self.topics
+        places = np.unique(np.linspace(0, len(common) - 1, count).round().astype(int))
+        return [common[place] for place in places]
 
     def example(self, topic: Any = None, size: Any = None) -> tuple[str, int]:
-        """The topic and size to plot: by default the one nearest 3% prevalence, and size two."""
+        """The topic and size to plot. Defaults: nearest 3% prevalence, and the second size."""
         if topic is None:
             shares = self.corpus.positives[self.topics] / self.pool_size
             topic = (shares - 0.03).abs().idxmin()
@@ -77,8 +79,11 @@ class Settings:
         return _topic(topic, self.topics, "plot_topic"), size
 
 
-def resolve(**parameters: Any) -> Settings:
-    """Check `parameters` against the corpus and each other. None stands for the default."""
+def resolve(to_the_end: bool = False, /, **parameters: Any) -> Settings:
+    """Check `parameters` against the corpus and each other. None stands for the default.
+
+    Reviews that run `to_the_end` of the pool have no use for `sizes`.
+    """
     for name in parameters.keys() - DEFAULTS.keys():
         raise unknown("parameter", name, DEFAULTS)
     given = DEFAULTS | {name: value for name, value in parameters.items() if value is not None}
@@ -108,7 +113,7 @@ def resolve(**parameters: Any) -> Settings:
     pool = corpus.head(pool_size)
     batch_size = number("batch_size", max(1, (pool_size + 50) // 100), 1)
     seed_size = number("seed_size", max(4, batch_size), 4)  # room for 2 of each class
-    sizes = _sizes(given["sizes"], seed_size, batch_size, pool_size)
+    sizes = _sizes(seed_size if to_the_end else given["sizes"], seed_size, batch_size, pool_size)
     topics, skipped = _topics(given["topics"], pool.positives, pool_size)
     return Settings(pool, topics, skipped, pool_size, seed_size, batch_size, sizes, **quick)
 

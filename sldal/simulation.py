@@ -34,7 +34,7 @@ def half_finished(records: pd.DataFrame, y: Ints, read: Ints) -> str:
 
 
 def simulate_review(
-    path: Path, topic: str = "ship", size: int = 2500, read: int = 400, seed: int = 42
+    path: Path, topic: str = "money-fx", size: int = 2500, read: int = 200, seed: int = 42
 ) -> int:
     """Write a review of random Reuters stories to `path`; return how many relevant are unread.
 

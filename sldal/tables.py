@@ -131,16 +131,19 @@ def compare_rules(stops: pd.DataFrame) -> pd.DataFrame:
     return wide.set_axis([f"{name} at {target:g}" for name, target in wide.columns], axis=1)
 
 
-def number(value: float, digits: int = 4) -> str:
-    """`digits` decimals, or two significant figures where that would show none."""
-    return f"{value:.1e}" if 0 < abs(value) < 10**-digits else f"{value:.{digits}f}"
+def rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
+    """Floats as text with `digits` decimals; p-values with two significant figures."""
+    table = table.copy()
+    for name in table.select_dtypes("float"):
+        form = "{:.2g}" if name == "p" else f"{{:z.{digits}f}}"
+        table[name] = table[name].map(form.format).replace("nan", "n/a")
+    return table
 
 
 def save(table: pd.DataFrame, out_dir: Path, name: str) -> pd.DataFrame:
     """Write `name` as CSV and LaTeX (for booktabs) under `out_dir`/tables, and pass it on."""
     flat = table if table.index.names == [None] else table.reset_index()
-    cells = flat.map(lambda value: number(value) if isinstance(value, float) else value)
-    style = cells.replace("nan", "n/a").style.hide().format(escape="latex")
+    style = rounded(flat, 4).style.hide().format(escape="latex")
     latex = style.format_index(escape="latex", axis=1).to_latex(hrules=True)
     write(out_dir / "tables" / f"{name}.csv", spreadsheet(flat))
     write(out_dir / "tables" / f"{name}.tex", latex.replace("τ", r"$\tau$"))

@@ -97,7 +97,7 @@ def test_a_topic_depends_on_no_other_topic_or_size(small, tmp_path):
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [("logistic", LogisticRegression()), (MultinomialNB(0.1), MultinomialNB(0.1))],
+    [("logistic", LogisticRegression()), (MultinomialNB(alpha=0.1), MultinomialNB(alpha=0.1))],
 )
 def test_other_classifiers(tmp_path, ours, theirs):
     chosen = SMALL | {"topics": "acq", "sizes": 80, "classifier": ours}

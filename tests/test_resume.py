@@ -71,8 +71,8 @@ def test_other_parameters_never_reuse_a_result(reuters, tmp_path):
         {"batch_size": 20},
         {"seed_size": 80},
         {"pool_size": 1999},
-        {"classifier": MultinomialNB(0.1)},
-        {"classifier": MultinomialNB(0.2)},
+        {"classifier": MultinomialNB(alpha=0.1)},
+        {"classifier": MultinomialNB(alpha=0.2)},
         {"corpus": sldal.Corpus(pool.X * 2, pool.Y, pool.topics)},
         {"corpus": sldal.Corpus(pool.X, pool.Y[::-1], pool.topics)},
     ]
@@ -87,7 +87,9 @@ def test_format_1_keys_stay_as_released(tmp_path):
     corpus = sldal.Corpus(np.eye(8), np.arange(8)[:, None] % 2, ["odd"])
     sldal.run_experiment(corpus, sizes=[5], policies="ALvRS", n_jobs=1, out_dir=tmp_path)
     [path] = stored(tmp_path, "picks")
-    assert path.relative_to(tmp_path).as_posix() == "PINNED"
+    assert path.relative_to(tmp_path).as_posix() == (
+        "store/911b840f9c7711b471454a50/picks1-c3936453c77ced897545d0e9e4d4278b.npz"
+    )
 
 
 def test_unknown_format_version(tmp_path):

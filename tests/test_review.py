@@ -193,3 +193,11 @@ def test_the_input_is_never_written_to(export, tmp_path):
     assert (tmp_path / "records.csv").read_bytes() == before
     sldal.assess_review(tmp_path / "audit_sample.csv", out_dir=tmp_path)
     assert (tmp_path / "audit_sample.csv").read_bytes() == before
+
+
+def test_rising_finds_veto_a_stop(assess, export):
+    """The same decisions, with the finds moved to just past the middle of the screening."""
+    order = export["screening_order"] + 310 * export["label"]
+    summary = assess(export.assign(screening_order=order), target_recall=0.8).summary
+    assert summary["stopping"]["cmh_p"] < 0.05 and summary["advice"] == "continue"
+    assert "worse than random" in summary["reason"]

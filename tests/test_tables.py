@@ -3,7 +3,7 @@ import pytest
 
 from sldal import tables
 from sldal.files import slug
-from sldal.plots import base, paper
+from sldal.plots import base, cause, paper
 
 
 def test_paper_table_holds_means_over_topics_then_sizes(small):
@@ -41,3 +41,16 @@ def test_users_text_stays_text(tmp_path):
     base.save(paper.prevalence(shares), tmp_path, name)
     assert sorted(path.suffix for path in (tmp_path / "figures").iterdir()) == [".pdf", ".png"]
     assert slug("a/b") != slug("a:b")
+
+
+def test_figures_draw_the_means_of_the_tables(small):
+    by_run = tables.brier_pairs(tables.with_runaways(small))
+    for ax in paper.finding(by_run, "Reuters").axes:
+        means = by_run[by_run["policy"] == ax.get_title()].groupby("size")["post"].mean()
+        assert ax.lines[1].get_ydata() == pytest.approx(means.to_numpy())
+    metrics = tables.with_recall_error(small.metrics)
+    for ax in cause.methods(metrics).axes[:4]:
+        own = metrics[(metrics["policy"] == ax.get_title()) & (metrics["method"] == "raw")]
+        assert ax.lines[0].get_ydata() == pytest.approx(
+            own.groupby("size")["brier"].mean().to_numpy()
+        )

@@ -41,12 +41,19 @@ def panels(
 
 
 def size_axis(axes: Any, sizes: Any) -> None:
-    """Put the labelled-set sizes on a doubling x axis."""
+    """Put the labelled-set sizes on a doubling x axis, in each of an array of axes."""
     ticks = sorted(set(sizes))
-    axes.set_xscale("log", base=2)
-    axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
-    axes.minorticks_off()
-    axes.set_xlabel("documents labelled")
+    for ax in axes.flat:
+        ax.set_xscale("log", base=2)
+        ax.set_xticks(ticks, [f"{size:,}" for size in ticks])
+        ax.set_xticks([], minor=True)
+        ax.set_xlabel("documents labelled")
+
+
+def legend_below(figure: Figure, ax: Any, columns: int) -> None:
+    """One legend for the whole figure, from what `ax` holds."""
+    entries = ax.get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=columns, frameon=False)
 
 
 def heading(figure: Figure, text: str) -> None:

@@ -10,7 +10,7 @@ from scipy.stats import beta
 
 from sldal.classifier import Fit
 from sldal.errors import Floats, Ints
-from sldal.plots.base import COLOURS, NAMES, TRUTH, heading, panels, size_axis
+from sldal.plots.base import COLOURS, NAMES, TRUTH, heading, legend_below, panels, size_axis
 
 
 def toy(points: Floats, y: Ints, fits: dict[str, Fit]) -> Figure:
@@ -28,9 +28,7 @@ def toy(points: Floats, y: Ints, fits: dict[str, Fit]) -> Figure:
             )
         ax.set(title=policy, xlabel="feature 1")
     axes[0].set_ylabel("feature 2")
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
-    )
+    legend_below(figure, axes[0], 2)
     return figure
 
 
@@ -113,6 +111,8 @@ def dial(outcomes: pd.DataFrame) -> Figure:
     style = {"x": "random_share", "hue": "policy", "palette": COLOURS, "marker": "o", "seed": 0}
     sns.lineplot(data, y="collapses", ax=axes[0], **style)
     sns.lineplot(data, y="change", ax=axes[1], legend=False, **style)
+    legend_below(figure, axes[0], 2)
+    axes[0].get_legend().remove()
     axes[1].axhline(0, **TRUTH)
     axes[0].set(ylabel="share of runs where SLD collapses", ylim=(-0.03, 1.03))
     axes[1].set(ylabel="mean Brier x 1000, post minus pre")
@@ -134,11 +134,10 @@ def methods(metrics: pd.DataFrame) -> Figure:
             sns.lineplot(
                 own, x="size", y=measure, label=NAMES.get(method, method), ax=ax, **style, **band
             )
-        ax.set(title=policy, ylabel=measures[measure], yscale=("log", "linear")[row])
-        size_axis(ax, metrics["size"])
-    figure.legend(
-        *axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False
-    )
+        ax.set(title=policy, ylabel=measures[measure])
+    size_axis(axes, metrics["size"])
+    axes[0, 0].set_yscale("log")  # last, or seaborn would average the logarithms
+    legend_below(figure, axes[0, 0], 6)
     return figure
 
 

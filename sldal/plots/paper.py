@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from sldal.errors import Floats
 from sldal.experiment import Experiment
-from sldal.plots.base import COLOURS, TRUTH, heading, panels, size_axis
+from sldal.plots.base import COLOURS, TRUTH, heading, legend_below, panels, size_axis
 from sldal.sampling import CONTROLS
 
 
@@ -52,11 +52,10 @@ def shift(diagnostics: pd.DataFrame) -> Figure:
         for column, label in (("train_prior", "labelled"), ("rest_prior", "unlabelled")):
             style = {"color": COLOURS[label], "label": label, "marker": "o", "ax": ax}
             sns.lineplot(own, x="size", y=column, estimator="median", errorbar=("pi", 50), **style)
-        ax.set_yscale("symlog", linthresh=1e-4, linscale=0.3)
-        ax.set(
-            title=f"{policy}, and so {CONTROLS[policy]}", ylabel="share of positives", ylim=(0, 1)
-        )
-        size_axis(ax, own["size"])
+        ax.set(title=f"{policy}, and so {CONTROLS[policy]}", ylabel="share of positives")
+    size_axis(axes, diagnostics["size"])
+    axes[0].set_yscale("symlog", linthresh=1e-4, linscale=0.3)
+    axes[0].set_ylim(0, 1)
     return figure
 
 
@@ -84,11 +83,10 @@ def finding(pairs: pd.DataFrame, corpus: str) -> Figure:
             )
         tame = own[~own["runaway"]].groupby("size")["post"].mean()
         ax.plot(tame, ":", color=COLOURS["sld"], label="post-SLD, without runaways")
-        ax.set(title=policy, yscale="log", ylabel="Brier score (lower is better)")
-        size_axis(ax, own["size"])
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
-    )
+        ax.set(title=policy, ylabel="Brier score (lower is better)")
+    size_axis(axes, pairs["size"])
+    axes[0].set_yscale("log")  # last, or seaborn would average the logarithms
+    legend_below(figure, axes[0], 3)
     heading(figure, f"{corpus}: mean over topics, with 95% intervals")
     return figure
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 from scipy.stats import binomtest
 
 from sldal.errors import Ints
-from sldal.plots.base import COLOURS, NAMES, TRUTH, panels
+from sldal.plots.base import COLOURS, NAMES, TRUTH, legend_below, panels
 
 if TYPE_CHECKING:
     from sldal.review import Review
@@ -57,7 +57,7 @@ def trade_off(stops: pd.DataFrame) -> Figure:
             if rule != "ideal":
                 span = binomtest(int(reached.sum()), len(own)).proportion_ci(method="wilson")
                 ax.vlines(read, *span, color=COLOURS[colour], alpha=0.25)
-            size, label = 15 if rule == "ideal" else 8, rule.replace("$", r"\$")
+            size, label = 18 if rule == "ideal" else 8, rule.replace("$", r"\$")
             ax.plot(
                 read,
                 reached.mean(),
@@ -65,24 +65,23 @@ def trade_off(stops: pd.DataFrame) -> Figure:
                 color=COLOURS[colour],
                 markersize=size,
                 markeredgecolor="white",
+                alpha=0.85,
                 label=label,
             )
         ax.axhline(0.95, zorder=0, **TRUTH)
         ax.set(
             title=f"target recall {target:g}",
-            xlabel="share of the pool read",
-            xlim=(0, 1.02),
+            xlabel="share of the pool read (log scale)",
+            xscale="log",
+            xlim=(0.8 * stops.groupby(["target", "rule"])["read"].mean().min(), 1.1),
             ylim=(-0.05, 1.06),
         )
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        ax.xaxis.set_minor_formatter("")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     axes[0].set_ylabel("share of runs that reached the target")
-    figure.legend(
-        *axes[0].get_legend_handles_labels(),
-        loc="outside lower center",
-        ncols=3 * len(axes) - 1,
-        frameon=False,
-    )
+    legend_below(figure, axes[0], 3 * len(axes) - 1)
     return figure
 
 
