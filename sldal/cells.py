@@ -28,7 +28,7 @@ def decision(votes: Iterable[str], where: str) -> int | None:
     seen: set[int | None] = set()
     for vote in filter(None, votes):
         word = vote.strip().casefold()
-        if re.fullmatch(r"[01]([.,]0*)?", word):
+        if re.fullmatch(r"1([.,]0*)?(e\+?0+)?|0([.,]0*)?(e[+-]?\d+)?", word):
             seen.add(int(word[0]))
         elif word in _WORDS:
             seen.add(_WORDS[word])

@@ -1,6 +1,7 @@
 """The `sldal` command: the notebooks, run through papermill."""
 
 import argparse
+import io
 import logging
 import sys
 import tempfile
@@ -33,6 +34,8 @@ def notebooks() -> list[Path]:
 def main(arguments: list[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the terminal's locale
+        sys.stdout.reconfigure(errors="replace")
     try:
         if options.command == "notebooks":
             _copy(Path(options.folder))

@@ -58,7 +58,7 @@ def read_table(path: Path, score: HeaderScore, encoding: str | None = None) -> T
         return (line.lstrip("\ufeff") for line in text)
 
     try:
-        opening = list(islice(lines(), 20))
+        opening = list(islice(lines(), _HEADER_WITHIN))
     except (LookupError, UnicodeError):
         raise InputError(f"{encoding!r} is not its encoding. Try utf-8 or cp1252.") from None
     if any(line.startswith("TY  -") for line in opening):
