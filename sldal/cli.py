@@ -1,34 +1,23 @@
 """The `sldal` command: the notebooks, run through papermill."""
 
 import argparse
+import hashlib
 import io
-import logging
+import json
 import sys
-import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import papermill
-import zmq
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
-
-from sldal.errors import InputError, unknown, whole
+from sldal.batch import check_declared, execute, notebooks
+from sldal.errors import InputError, whole
 from sldal.experiment import describe
-from sldal.files import check_writable, write, write_json
-from sldal.notebook import assigned
+from sldal.files import write, write_json
 from sldal.replay import recall_targets
 from sldal.settings import DEFAULTS, resolve
 
-
-def notebooks() -> list[Path]:
-    """The eight notebooks: inside an installed package, or beside it in a clone."""
-    package = Path(__file__).parent
-    return sorted(package.glob("notebooks/0*.ipynb")) or sorted(
-        package.parent.glob("notebooks/0*.ipynb")
-    )
+_SHOWN = ("notebooks", "tables", "figures")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -92,84 +81,47 @@ def _copy(folder: Path) -> None:
 
 def _reproduce(given: dict[str, Any]) -> None:
     started, chosen = time.time(), notebooks()[:7]
-    _check_names(given, chosen)
+    check_declared(given, chosen)
     # Everything that any notebook would refuse is refused now.
     settings = resolve(**{name: given[name] for name in DEFAULTS.keys() & given.keys()})
     settings.example(given.get("plot_topic"), given.get("plot_size"))
     recall_targets(given.get("targets", 0.95))
     whole("n_topics", given.get("n_topics", 1), 1)
-    folder, record = settings.out_dir, describe(settings)
+    folder, record = settings.out_dir, describe(settings) | {"given": given}
+    inputs = repr([record, settings.corpus.topics]).encode() + settings.corpus.Y.tobytes()
     del settings  # the notebooks load their own corpus
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if json.loads((folder / "run.json").read_bytes())["stamp"] == _stamp(inputs, folder):
+            print(f"{folder} is up to date. Delete its run.json to run the notebooks anyway.")
+            return
     for source in chosen:
         print(f"Running {source.stem}", flush=True)
-        _execute(source, given)
+        execute(source, given)
     # The folder may also hold tables and figures of an earlier run with other parameters.
-    made = [
-        path for kind in ("notebooks", "tables", "figures") for path in folder.glob(f"{kind}/*")
-    ]
-    fresh = sorted(
-        path.relative_to(folder).as_posix() for path in made if path.stat().st_mtime >= started
-    )
-    write_json(folder / "run.json", record | {"given": given, "files": fresh})
-    print(
-        f"Done in {time.time() - started:.0f} s. The notebooks, tables and figures are in {folder}."
-    )
+    made = (path for kind in _SHOWN for path in folder.glob(f"{kind}/*"))
+    fresh = sorted(p.relative_to(folder).as_posix() for p in made if p.stat().st_mtime >= started)
+    write_json(folder / "run.json", record | {"files": fresh, "stamp": _stamp(inputs, folder)})
+    print(f"Done in {time.time() - started:.0f} s. See {', '.join(_SHOWN)} in {folder}.")
+
+
+def _stamp(inputs: bytes, folder: Path) -> str:
+    """A hash that changes with the inputs, the code, the notebooks or any output file."""
+    digest = hashlib.sha256(inputs)
+    for source in [*notebooks(), *sorted(Path(__file__).parent.rglob("*.py"))]:
+        digest.update(source.read_bytes())
+    for pattern in ("metrics.csv", "store/*/*", *(f"{kind}/*" for kind in _SHOWN)):
+        for path in sorted(folder.glob(pattern)):
+            status = path.stat()
+            digest.update(ascii((path.name, status.st_size, status.st_mtime_ns)).encode())
+    return digest.hexdigest()
 
 
 def _review(given: dict[str, Any]) -> None:
     source = notebooks()[7]
-    _check_names(given, [source])
+    check_declared(given, [source])
     if not given["file"]:
         raise InputError("FILE is empty. Give the path of your export.")
-    for cell in _execute(source, given).cells:
+    for cell in execute(source, given).cells:
         if "verdict" in cell.metadata.get("tags", []):
             print("".join(output.get("text", "") for output in cell.outputs))
     print(f"The report is {Path(given['out_dir']) / 'report.html'}.")
-
-
-def _declared(source: Path) -> list[str]:
-    cells = nbformat.read(source, as_version=4).cells
-    return assigned(next(c.source for c in cells if "parameters" in c.metadata.get("tags", [])))
-
-
-def _check_names(given: dict[str, Any], sources: list[Path]) -> None:
-    known = dict.fromkeys(name for source in sources for name in _declared(source))
-    for name in given.keys() - known.keys():
-        raise unknown("parameter", name, known)
-
-
-class _OwnKernel(AsyncKernelManager):
-    """Starts this very Python, even where the user has another kernel named python3."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
-        # Newer kernels warn on the terminal unless their local connection is encrypted.
-        if self.has_trait("transport_encryption") and zmq.has("curve"):
-            self.transport_encryption = "auto"
-
-
-def _execute(source: Path, given: dict[str, Any]) -> nbformat.NotebookNode:
-    """Run one notebook with those of the parameters that it declares, and keep the result."""
-    folder = Path(given["out_dir"]).expanduser() / "notebooks"
-    check_writable(folder)
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    # papermill saves as it goes, and reads braces in a path as a template, so not in `folder`.
-    with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch) / source.name
-        try:
-            notebook = papermill.execute_notebook(
-                str(source).replace("{", "{{").replace("}", "}}"),
-                str(draft),
-                {name: given[name] for name in _declared(source) if name in given},
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                stderr_file=sys.stderr,
-                kernel_manager_class=_OwnKernel,
-            )
-        except papermill.PapermillExecutionError as error:
-            if error.ename == "InputError":
-                raise InputError(error.evalue) from None
-            raise
-    write(folder / source.name, nbformat.writes(notebook))
-    return notebook

@@ -22,11 +22,19 @@ TINY = (
 
 def test_reproduce_runs_notebooks_01_to_07(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert cli.main(["reproduce", "--out", "my {run}", *TINY, "-p", "plot_topic", "cocoa"]) == 0
+    command = ["reproduce", "--out", "my {run}", *TINY, "-p", "plot_topic", "cocoa"]
+    assert cli.main(command) == 0
     record = json.loads((tmp_path / "my {run}" / "run.json").read_text())
     assert record["parameters"]["topics"] == ["crude", "cocoa"]
     expected = {"tables/table1.csv", "tables/table2.tex", "figures/posteriors_cocoa_ALvUS_200.pdf"}
     assert expected | {f"notebooks/{path.name}" for path in NOTEBOOKS[:7]} <= set(record["files"])
+
+    ran = []
+    monkeypatch.setattr(cli, "execute", lambda source, given: ran.append(source))
+    assert cli.main(command) == 0 and not ran
+    (tmp_path / "my {run}" / "tables" / "table1.csv").unlink()
+    assert cli.main(command) == 0 and len(ran) == 7
+    assert cli.main([*command, "-p", "targets", "0.9"]) == 0 and len(ran) == 14
 
 
 def test_notebook_08_alone_and_then_on_a_file(tmp_path, capsys):
