@@ -201,3 +201,10 @@ def test_rising_finds_veto_a_stop(assess, export):
     summary = assess(export.assign(screening_order=order), target_recall=0.8).summary
     assert summary["stopping"]["cmh_p"] < 0.05 and summary["advice"] == "continue"
     assert "worse than random" in summary["reason"]
+
+
+def test_sampling_the_unread_records_barely_moves_the_estimate(assess, export, monkeypatch):
+    whole = assess(cut(export, 50)).summary["remaining"]["estimate"]
+    monkeypatch.setattr("sldal.classifier._UNREAD_SAMPLE", 300)
+    sampled = assess(cut(export, 50)).summary["remaining"]["estimate"]
+    assert sampled != whole and sampled == pytest.approx(whole, rel=0.35)
