@@ -10,7 +10,7 @@ dependencies:
   - cloudpickle>=3
   - ipykernel>=6.29
   - jinja2>=3.1
-  - joblib>=1.4
+  - joblib>=1.5
   - jupyterlab>=4
   - matplotlib-base>=3.9
   - nbformat>=5.10

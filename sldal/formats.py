@@ -41,6 +41,10 @@ class Table:
     encoding: str | None = None
     warnings: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if len(self.header) * len(self.rows) > MAX_CELLS:
+            raise InputError(_TOO_BIG)
+
 
 def read_table(path: Path, score: HeaderScore, encoding: str | None = None) -> Table:
     """Read a file by its content, since tools name their exports freely."""
@@ -198,6 +202,8 @@ def _sheet_rows(data: bytes, name: str) -> Iterator[Row]:
             typed if cell.value is None and cell.data_type != "str" else cell.value
             for cell, typed in zip(*pairs, strict=True)
         ]
+        while cells and cells[-1] is None:  # formatting alone can reach far to the right
+            cells.pop()
         yield number, ["" if value is None else str(value) for value in cells]
 
 

@@ -55,4 +55,4 @@ def show(table: pd.DataFrame, digits: int = 3) -> None:
 def say(*paragraphs: str) -> None:
     """Print wrapped prose. It is not Markdown, since it may hold a user's text."""
     wrapped = (textwrap.fill(text, 100, break_on_hyphens=False) for text in paragraphs)
-    print("\n\n".join(wrapped), end="\n\n", flush=True)
+    print("\n\n".join(wrapped), flush=True)

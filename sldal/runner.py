@@ -1,6 +1,9 @@
 """Running the units that are not stored yet, in local processes or on a Dask cluster."""
 
+import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
@@ -34,6 +37,18 @@ def execute(X: csr_matrix, job: Job) -> tuple[int, Arrays]:
     number, function, arguments = job
     with _thread_pools().limit(limits=1):
         return number, function(X, *arguments)
+
+
+def _die_with(parent: int) -> None:
+    """If the main process is killed outright, a worker would wait for it for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()
 
 
 class Runner:
@@ -97,7 +112,14 @@ class Runner:
 
     def _map(self, jobs: Iterable[Job]) -> Results:
         # Processes, not threads, and no batching: a kill then loses only the units in flight.
-        pool = Parallel(self.settings.n_jobs, "loky", "generator_unordered", batch_size=1)
+        pool = Parallel(
+            self.settings.n_jobs,
+            "loky",
+            "generator_unordered",
+            batch_size=1,
+            initializer=_die_with,
+            initargs=(os.getpid(),),
+        )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
             yield from pool(delayed(execute)(self.settings.corpus.X, job) for job in jobs)

@@ -27,7 +27,8 @@ def test_a_killed_run_resumes(small, tmp_path, how):
     )
     process = start(code, stderr=subprocess.PIPE)
     wait_until(lambda: stored(tmp_path))
-    os.killpg(process.pid, how)
+    # Ctrl-C reaches the whole group; a kill may hit the main process alone.
+    (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
     errors = process.communicate(timeout=120)[1]  # returns only once the workers are gone too
     assert ("run the same again to resume" in errors) == (how == signal.SIGINT)
     kept = stored(tmp_path)
