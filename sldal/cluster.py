@@ -1,9 +1,10 @@
 """The Dask back end. Only imported when a scheduler is named."""
 
+import asyncio
 import pickle
 import uuid
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import islice
@@ -11,6 +12,7 @@ from typing import Any
 
 import cloudpickle
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed.comm import connect
 from scipy.sparse import csr_matrix
 
 from sldal.errors import InputError
@@ -28,6 +30,12 @@ def _on_worker(execute: Callable[..., Any], pool: str, job: bytes) -> Any:
     return execute(plugin.X, pickle.loads(job))
 
 
+async def _greet(address: str) -> None:
+    """`Client` waits for ever on a port that is open but silent, so try it under a deadline."""
+    comm = await asyncio.wait_for(connect(address), 10)
+    await comm.close()
+
+
 class Cluster:
     """A connection over which `execute(X, job)` runs on the workers."""
 
@@ -35,7 +43,9 @@ class Cluster:
         self.address, self.X, self.execute = address, X, execute
         self.pool: str | None = None
         try:
-            self.client = Client(address, timeout=8, set_as_default=False)
+            with ThreadPoolExecutor(1) as thread:  # a notebook's own event loop is busy
+                thread.submit(asyncio.run, _greet(address)).result()
+            self.client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(
                 f"Cannot reach a Dask scheduler at {address}. Start one with `dask scheduler` and "

@@ -58,9 +58,12 @@ def test_a_killed_worker_changes_nothing(small, cluster, tmp_path):
     assert not list(tmp_path.glob("dask*/**/*.npz"))
 
 
-def test_unreachable_scheduler(tmp_path):
+@pytest.mark.parametrize("listening", [False, True])
+def test_unreachable_scheduler(tmp_path, listening):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
+        if listening:  # open, but no scheduler answers
+            closed.listen()
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(sldal.InputError, match="Cannot reach a Dask scheduler"):
             sldal.run_experiment(**SMALL, scheduler=address, out_dir=tmp_path)
