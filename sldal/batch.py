@@ -64,6 +64,8 @@ def execute(source: Path, given: dict[str, Any]) -> nbformat.NotebookNode:
                 request_save_on_cell_execute=False,
                 stderr_file=sys.stderr,
                 kernel_manager_class=_OwnKernel,
+                # Or the kernel may log its own orderly shutdown as a KeyboardInterrupt.
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             )
         except papermill.PapermillExecutionError as error:
             if error.ename == "InputError":

@@ -253,7 +253,7 @@ def _tagged(entries: list[dict], titles: tuple[str, ...], abstracts: tuple[str, 
         for name, tags in (("title", titles), ("abstract", abstracts)):
             tag = next((tag for tag in tags if any(entry.get(tag, ""))), tags[0])
             record[name] = text(entry.pop(tag, ""), " ")
-        records.append(record | {tag: text(value, "; ") for tag, value in entry.items()})
+        records.append({tag: text(value, "; ") for tag, value in entry.items()} | record)
     header = list(dict.fromkeys(tag for record in records for tag in record))
     rows = [(n, [record.get(tag, "") for tag in header]) for n, record in enumerate(records, 1)]
     return Table(header, rows, "record")

@@ -89,44 +89,17 @@ def _interpret(
         dtype=object,
     )
 
-    def matching(names: list[str]) -> list[int]:
-        return [i for name in names for i, own in enumerate(header) if _plain(own) == name]
-
-    found = {role: matching(names) for role, names in wanted.items()}
+    found = {role: _matching(header, names) for role, names in wanted.items()}
     for role, name in chosen.items():
         if not found[role]:
             raise unknown(f"{role}_column", name, filter(None, header))
     used = {role: header[at[0]] if at else None for role, at in found.items()}
     blank = pd.Series("", index=cells.index, dtype=object)
     first = {role: cells[at[0]] if at else blank for role, at in found.items()}
-    notes = matching(_NOTES)
-
-    # Columns of one name are two reviewers' decisions; another name is another stage's.
-    deciding = matching([_plain(used["label"])]) if used["label"] else []
-    votes = [
-        [vote for cell in row for vote in votes_in_note(cell) or _outside_notes(cell, used)]
-        for row in cells[deciding].to_numpy()
-    ]
-    if passed := [header[i] for i in found["label"] if i not in deciding]:
-        warnings.append(
-            f"Decisions were read from {used['label']!r}, not {', '.join(map(repr, passed))}. "
-            "If that is wrong, set label_column."
-        )
-    if not any(map(any, votes)) and "label" not in chosen:
-        if marked := [i for i in notes if any(map(votes_in_note, cells[i]))]:
-            used["label"] = ", ".join(header[i] for i in marked)
-            votes = [votes_in_note("\n".join(row)) for row in cells[marked].to_numpy()]
-    labels = [decision(row, where) for where, row in zip(cells.index, votes, strict=True)]
-    unsettled = sum(
-        label is None and any(vote.casefold() not in BLANKS for vote in row)
-        for label, row in zip(labels, votes, strict=True)
+    notes = _matching(header, _NOTES)
+    labels, used["label"] = _decisions(
+        table, cells, found["label"], [] if "label" in chosen else notes
     )
-    if unsettled:
-        warnings.append(
-            f"{unsettled} records are marked maybe or have disagreeing decisions, and count as "
-            "unread. They are likelier to be relevant than the rest: settle them before you stop."
-        )
-
     for i in found["order"][:1] or notes:
         times = cells[i].str.extract(TIME_IN_NOTE)[0]
         if times.notna().any():
@@ -145,9 +118,46 @@ def _interpret(
     return records, others.rename(columns=dict(enumerate(header))).reset_index(drop=True)
 
 
-def _outside_notes(cell: str, used: dict[str, str | None]) -> list[str]:
-    """In a column of notes, other text is just a note. Elsewhere it has to be a decision."""
-    is_note = _plain(used["label"] or "") in _NOTES
-    return (
-        [] if is_note and not re.fullmatch(r"(?i)[01]([.,]0)?|yes|no|true|false", cell) else [cell]
+def _matching(header: list[str], names: list[str]) -> list[int]:
+    return [i for name in names for i, own in enumerate(header) if _plain(own) == name]
+
+
+def _decisions(
+    table: Table, cells: pd.DataFrame, candidates: list[int], notes: list[int]
+) -> tuple[list[int | None], str | None]:
+    """Each record's label, and its source: the best candidate column or, if blank, the notes."""
+    header = table.header
+    source = header[candidates[0]] if candidates else None
+    # Columns of one name are two reviewers' decisions; another name is another stage's.
+    deciding = _matching(header, [_plain(source)]) if source else []
+    if passed := [header[i] for i in candidates if i not in deciding]:
+        table.warnings.append(
+            f"Decisions were read from {source!r}, not {', '.join(map(repr, passed))}. "
+            "If that is wrong, set label_column."
+        )
+    is_note = _plain(source or "") in _NOTES
+    votes = [
+        [vote for cell in row for vote in _votes(cell, is_note)]
+        for row in cells[deciding].to_numpy()
+    ]
+    if not any(map(any, votes)):
+        if marked := [i for i in notes if any(map(votes_in_note, cells[i]))]:
+            source = ", ".join(header[i] for i in marked)
+            votes = [votes_in_note("\n".join(row)) for row in cells[marked].to_numpy()]
+    labels = [decision(row, where) for where, row in zip(cells.index, votes, strict=True)]
+    unsettled = sum(
+        label is None and any(vote.casefold() not in BLANKS for vote in row)
+        for label, row in zip(labels, votes, strict=True)
     )
+    if unsettled:
+        table.warnings.append(
+            f"{unsettled} records are marked maybe or have disagreeing decisions, and count as "
+            "unread. They are likelier to be relevant than the rest: settle them before you stop."
+        )
+    return labels, source
+
+
+def _votes(cell: str, is_note: bool) -> list[str]:
+    """In a column of notes, other text is just a note. Elsewhere it has to be a decision."""
+    bare = not is_note or re.fullmatch(r"(?i)[01]([.,]0)?|yes|no|true|false", cell)
+    return votes_in_note(cell) or ([cell] if bare else [])

@@ -52,7 +52,7 @@ PLAIN = 'title,abstract,label,order\nCafé,"x, y",1,2\nB,,0,1\n,,,\nC,z,,\n'
             [],
             ["C", "z"],
         ],
-        "1.\nTY  - JOUR\nT1  - Café\nN2  - x,\ny\nKW  - ASReview_relevant\n"
+        "1.\nTY  - JOUR\nTI  - \nT1  - Café\nN2  - x,\ny\nKW  - ASReview_relevant\n"
         'N1  - asreview_time: "2025-01-02 10:00"\nER  - \n\nTY  - JOUR\nTI  - B\n'
         'N1  - Good. ASReview_irrelevant\nN1  - asreview_time: "2025-01-02 9:00"\nER  -\n'
         "TY  - JOUR\nTI  - C\nAB  - z\nLB  - 17\nER  -",
