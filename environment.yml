@@ -9,7 +9,7 @@ dependencies:
   - charset-normalizer>=3.3
   - cloudpickle>=3
   - ipykernel>=6.29
-  - jinja2>=3.1
+  - jinja2>=3.1.6
   - joblib>=1.5
   - jupyterlab>=4
   - matplotlib-base>=3.9

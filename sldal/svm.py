@@ -43,7 +43,7 @@ def train(
     """
     # The fewer the positives, the more SLD magnifies a solver's slack. 1e-4 is the default.
     rarer = int(np.bincount(labels).min())
-    tol = 0.05 if rough else float(np.clip(1e-5 * rarer**2, 1e-4, 1e-2))
+    tol = 0.05 if rough else float(np.clip(1e-6 * rarer**2, 1e-4, 1e-2))
     coef, intercept = solve(X, labels, np.ones(len(labels)), tol)
     kept, kept_X = np.ones(len(labels), dtype=bool), X
     if rough and tests:
