@@ -52,6 +52,8 @@ def execute(source: Path, given: dict[str, Any]) -> nbformat.NotebookNode:
     folder = Path(given["out_dir"]).expanduser() / "notebooks"
     check_writable(folder)
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    # After Ctrl-C, asyncio would log the abandoned cell's traceback.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     # papermill saves as it goes, and reads braces in a path as a template, so not in `folder`.
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / source.name
