@@ -15,10 +15,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import sldal
-from sldal import stopping, tables
-from sldal.evaluation import METHODS
-from sldal.sampling import CONTROLS, generator
-from sldal.simulation import half_finished, naive_bayes_order
+from sldal.display import tables
+from sldal.methods import stopping
+from sldal.methods.evaluation import METHODS
+from sldal.methods.sampling import CONTROLS, generator
+from sldal.study.simulation import half_finished, naive_bayes_order
 
 TUNED_ON = ("Appenzeller", "Bannach", "Kitchenham")
 ORDERS = {"naive Bayes": 5, "naive Bayes, unbalanced": 2, "random": 2}  # and their seeds

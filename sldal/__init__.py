@@ -3,14 +3,15 @@
 The names below are the public interface. docs/usage.md describes them.
 """
 
-from sldal.corpus import Corpus, load_corpus
+from sldal.aliases import released_module as __getattr__  # noqa: F401
 from sldal.errors import InputError
-from sldal.experiment import run_experiment
-from sldal.prior_shift import collapses, sld
-from sldal.recalibration import repair
-from sldal.records import read_records
-from sldal.replay import run_reviews
-from sldal.review import assess_review
+from sldal.methods.prior_shift import collapses, sld
+from sldal.methods.recalibration import repair
+from sldal.reading.corpus import Corpus, load_corpus
+from sldal.reading.records import read_records
+from sldal.screening.review import assess_review
+from sldal.study.experiment import run_experiment
+from sldal.study.replay import run_reviews
 
 __all__ = [
     "Corpus",

@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sldal.batch import check_declared, execute, notebooks
+from sldal.display.batch import check_declared, execute, notebooks
 from sldal.errors import InputError, whole
-from sldal.experiment import describe
 from sldal.files import write, write_json
-from sldal.replay import recall_targets
-from sldal.settings import DEFAULTS, resolve
+from sldal.study.experiment import describe
+from sldal.study.replay import recall_targets
+from sldal.study.settings import DEFAULTS, resolve
 
 _SHOWN = ("notebooks", "tables", "figures")
 

@@ -5,7 +5,7 @@ import plain_recipe
 import pytest
 
 import sldal
-from sldal import tables
+from sldal.display import tables
 
 
 def test_exports_give_the_expected_counts(data):

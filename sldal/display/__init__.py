@@ -1,0 +1,1 @@
+"""Tables, figures, widgets, the report and notebook helpers. It computes no result."""

@@ -1,0 +1,177 @@
+"""Fully labelled corpora: Reuters-21578, RCV1-v2, or the user's own."""
+
+import hashlib
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix, issparse, load_npz
+from sklearn.datasets import fetch_rcv1, get_data_home
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+
+from sldal.errors import InputError, Ints, unknown
+from sldal.reading.records import read_records
+
+_REUTERS = Path(__file__).parents[1] / "data" / "reuters.npz"
+_RCV1_CACHE = ("samples", "sample_id", "sample_topics", "topics_names")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """`X` is the (documents, terms) weighted matrix; `Y` is (documents, topics), 0 or 1."""
+
+    X: csr_matrix
+    Y: Ints
+    topics: list[str]
+    name: str = "custom"
+
+    def __post_init__(self) -> None:
+        X = csr_matrix(self.X, dtype=np.float64)
+        X.check_format()  # liblinear trusts the indices, and takes them as 32-bit
+        X.indices, X.indptr = (a.astype(np.int32, copy=False) for a in (X.indices, X.indptr))
+        X.sum_duplicates()
+        labels: Any = self.Y
+        Y = np.asarray(labels.toarray() if issparse(labels) else labels)
+        if Y.shape != (X.shape[0], len(self.topics)) or len(set(self.topics)) < len(self.topics):
+            raise InputError(
+                f"{self.name}: X has {X.shape[0]} rows, Y has shape {Y.shape}, and there are "
+                f"{len(set(self.topics))} different topic names. Y needs a row for each document, "
+                "and a column for each name."
+            )
+        if not np.isfinite(X.data).all() or not ((Y == 0) | (Y == 1)).all():
+            raise InputError(f"{self.name}: X must hold no NaN or infinity, and Y only 0 and 1.")
+        object.__setattr__(self, "X", X)
+        object.__setattr__(self, "Y", Y.astype(np.int8))
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.X.shape[0]:,} documents, {len(self.topics)} topics>"
+
+    def labels(self, topic: str) -> Ints:
+        """(documents,) the true labels for one topic."""
+        if topic not in self.topics:
+            raise unknown("topic", topic, self.topics)
+        return self.Y[:, self.topics.index(topic)].astype(np.int8)
+
+    @cached_property
+    def positives(self) -> pd.Series:
+        """The number of positives of each topic."""
+        return pd.Series(self.Y.sum(axis=0), index=pd.Index(self.topics, name="topic"))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of `X`, for the keys of stored results."""
+        digest = hashlib.sha256(str(self.X.shape).encode())
+        for part in (self.X.data, self.X.indices, self.X.indptr):
+            digest.update(np.ascontiguousarray(part).data)
+        return digest.hexdigest()
+
+    def head(self, size: int) -> "Corpus":
+        """The leading `size` documents."""
+        return self if size == len(self.Y) else replace(self, X=self.X[:size], Y=self.Y[:size])
+
+
+def load_corpus(corpus: str | PathLike[str] = "reuters", **columns: Any) -> Corpus:
+    """Load "reuters" (bundled), "rcv1" (downloaded once), a folder or a fully labelled file.
+
+    A folder holds X.npz, Y.npz and topics.txt. A file is anything that `read_records` reads, and
+    takes its `columns` options; its one topic is "relevant".
+    """
+    if corpus == "reuters":
+        counts, _, labels, topics = reuters_counts()
+        weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+        return Corpus(weights, labels, topics, "Reuters-21578")
+    if corpus == "rcv1":
+        return _rcv1()
+    path = Path(str(corpus)).expanduser()
+    if not path.exists():
+        raise InputError(
+            f"Unknown corpus {str(corpus)!r}: there is no such file or folder. "
+            "Give 'reuters', 'rcv1', or the path of a corpus folder or labelled CSV."
+        )
+    return _folder(path) if path.is_dir() else _screening_set(path, columns)
+
+
+def reuters_counts() -> tuple[csr_matrix, list[str], Ints, list[str]]:
+    """The bundled term counts, their terms, the labels and the topics."""
+    with np.load(_REUTERS) as file:
+        counts = csr_matrix((file["counts"], file["indices"], file["indptr"]), dtype=float)
+        return counts, file["terms"].astype(str).tolist(), file["labels"], file["topics"].tolist()
+
+
+def vectorise(records: pd.DataFrame) -> csr_matrix:
+    """Tf-idf features of each record's title and abstract."""
+    texts: Iterable[str] = (records["title"] + " " + records["abstract"]).tolist()
+    words = TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english")
+    try:
+        return csr_matrix(words.fit_transform(texts))
+    except ValueError:
+        raise InputError(
+            "No word occurs in two records, so there is nothing to learn from. "
+            "Export titles and abstracts, or set title_column and abstract_column."
+        ) from None
+
+
+def _rcv1() -> Corpus:
+    cache = Path(get_data_home()) / "RCV1"
+    cached = all((cache / f"{name}_py3.pkl").exists() for name in _RCV1_CACHE)
+    if not cached:
+        print(
+            f"Downloading RCV1-v2 (about 656 MB) to {cache}. It shows no progress and cannot "
+            "resume. SCIKIT_LEARN_DATA chooses another folder.",
+            file=sys.stderr,
+            flush=True,
+        )
+    try:
+        data = fetch_rcv1()
+        return Corpus(data.data, data.target, list(data.target_names), "RCV1-v2")
+    except MemoryError:
+        raise
+    except Exception as error:  # a cut-short pickle can raise nearly anything
+        again = f"delete the folder {cache} and run again"
+        raise InputError(
+            f"The RCV1-v2 cache is damaged or cut short: {again}."
+            if cached
+            else f"The RCV1-v2 download failed ({error}). Its host refuses now and then: check the "
+            f"connection and the disk space, {again}, or use corpus 'reuters'."
+        ) from None
+
+
+def _folder(path: Path) -> Corpus:
+    parts: dict[str, Any] = {}
+    for name in ("X.npz", "Y.npz", "topics.txt"):
+        try:
+            file = path / name
+            parts[name] = load_npz(file) if name.endswith("npz") else file.read_text("utf-8-sig")
+        except Exception:  # zipfile, numpy and scipy each have their own errors
+            raise InputError(
+                f"{path / name} is missing or unreadable. A corpus folder holds X.npz and Y.npz "
+                "(from scipy.sparse.save_npz) and topics.txt (UTF-8, one name a line)."
+            ) from None
+    topics = [line.strip() for line in parts["topics.txt"].splitlines() if line.strip()]
+    return Corpus(parts["X.npz"], parts["Y.npz"], topics, path.resolve().name)
+
+
+def _screening_set(path: Path, columns: dict[str, Any]) -> Corpus:
+    records = read_records(path, **columns)
+    label, column = records["label"], records.attrs["columns"]["label"]
+    if column is None:
+        raise InputError(f"{path.name} has no label column. Add one headed 'label', of 1 and 0.")
+    if label.isna().any():
+        raise InputError(
+            f"{path.name}: {label.isna().sum()} records have no decision in {column!r}, first "
+            f"record {label.isna().argmax() + 1}. A corpus must be fully labelled; for a "
+            "half-finished review, use `sldal review`."
+        )
+    if label.nunique() < 2:
+        raise InputError(
+            f"{path.name}: the label column {column!r} holds one class only. "
+            "Export the relevant and the irrelevant records together."
+        )
+    name = Path(path.name.removesuffix(".gz")).stem
+    return Corpus(vectorise(records), label.to_numpy(int)[:, None], ["relevant"], name)

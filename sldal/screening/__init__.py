@@ -1,0 +1,1 @@
+"""One user's review, built from `methods` and `reading`."""

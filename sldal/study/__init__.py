@@ -1,0 +1,1 @@
+"""Experiments on fully labelled data, built from `methods`, `reading` and `engine`."""

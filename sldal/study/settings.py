@@ -1,0 +1,193 @@
+"""The experiment's parameters: checked, and with their defaults worked out."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+
+from sldal.errors import InputError, listed, unknown, whole
+from sldal.methods.classifier import CLASSIFIERS
+from sldal.methods.evaluation import METHODS
+from sldal.methods.sampling import CONTROLS
+from sldal.reading.corpus import Corpus, load_corpus
+
+DEFAULTS: dict[str, Any] = {
+    "corpus": "reuters",
+    "topics": None,
+    "pool_size": None,
+    "seed_size": None,
+    "batch_size": None,
+    "sizes": None,
+    "policies": "ALvRS,ALvUS",
+    "classifier": "svm",
+    "methods": "raw,sld,repaired",
+    "seed": 42,
+    "repeats": 1,
+    "n_jobs": None,
+    "scheduler": None,
+    "out_dir": "results",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked parameters. `corpus` is the pool, and `skipped` maps a topic to the reason."""
+
+    corpus: Corpus
+    topics: list[str] = field(repr=False)
+    skipped: dict[str, str]
+    pool_size: int
+    seed_size: int
+    batch_size: int
+    sizes: list[int]
+    policies: list[str]
+    classifier: Any
+    methods: list[str]
+    seed: int
+    repeats: int
+    n_jobs: int
+    scheduler: str | None
+    out_dir: Path
+
+    @property
+    def common_topics(self) -> list[str]:
+        """The topics with 20 or more positives, rarest first; all of them if there is none."""
+        positives = self.corpus.positives[self.topics].sort_values(kind="stable")
+        return positives.index[(positives >= 20) | (positives.max() < 20)].tolist()
+
+    def spread(self, count: int) -> list[str]:
+        """`count` of the common topics, evenly spaced by prevalence; all topics if that few."""
+        count, common = whole("n_topics", count, 1), self.common_topics
+        if len(self.topics) <= count:
+            return self.topics
+        places = np.unique(np.linspace(0, len(common) - 1, count).round().astype(int))
+        return [common[place] for place in places]
+
+    def example(self, topic: Any = None, size: Any = None) -> tuple[str, int]:
+        """The topic and size to plot. Defaults: nearest 3% prevalence, and the second size."""
+        if topic is None:
+            shares = self.corpus.positives[self.topics] / self.pool_size
+            topic = (shares - 0.03).abs().idxmin()
+        size = self.sizes[:2][-1] if size is None else whole("plot_size", size, 1)
+        if size not in self.sizes:
+            raise unknown("plot_size", size, map(str, self.sizes))
+        return _topic(topic, self.topics, "plot_topic"), size
+
+
+def resolve(to_the_end: bool = False, /, **parameters: Any) -> Settings:
+    """Check `parameters` against the corpus and each other. None stands for the default.
+
+    Reviews that run `to_the_end` of the pool have no use for `sizes`.
+    """
+    for name in parameters.keys() - DEFAULTS.keys():
+        raise unknown("parameter", name, DEFAULTS)
+    given = DEFAULTS | {name: value for name, value in parameters.items() if value is not None}
+    n_jobs = joblib.cpu_count() if given["n_jobs"] in (None, -1, "-1") else given["n_jobs"]
+    quick: dict[str, Any] = {
+        "policies": choices("policy", given["policies"], list(CONTROLS)),
+        "classifier": _classifier(given["classifier"]),
+        "methods": choices("method", given["methods"], METHODS),
+        "seed": whole("seed", given["seed"], 0),
+        "repeats": whole("repeats", given["repeats"], 1),
+        "n_jobs": whole("n_jobs", n_jobs, 1),
+        "scheduler": str(given["scheduler"]) if given["scheduler"] else None,
+        "out_dir": Path(str(given["out_dir"])).expanduser(),
+    }
+    corpus = given["corpus"]
+    corpus = corpus if isinstance(corpus, Corpus) else load_corpus(corpus)
+
+    def number(name: str, default: int, least: int) -> int:
+        return default if given[name] is None else whole(name, given[name], least)
+
+    pool_size = number("pool_size", min(100_000, len(corpus.Y)), 5)
+    if pool_size > len(corpus.Y):
+        raise InputError(
+            f"pool_size is {pool_size:,}, but the corpus has {len(corpus.Y):,} documents. "
+            "Lower it, or leave it out."
+        )
+    pool = corpus.head(pool_size)
+    batch_size = number("batch_size", max(1, (pool_size + 50) // 100), 1)
+    seed_size = number("seed_size", max(4, batch_size), 4)  # room for 2 of each class
+    sizes = _sizes(seed_size if to_the_end else given["sizes"], seed_size, batch_size, pool_size)
+    topics, skipped = _topics(given["topics"], pool.positives, pool_size)
+    return Settings(pool, topics, skipped, pool_size, seed_size, batch_size, sizes, **quick)
+
+
+def choices(kind: str, value: Any, known: list[str]) -> list[str]:
+    """One or more of the `known` names, from a list or a comma-separated string."""
+    names = listed(value) or [""]
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
+    return names
+
+
+def _classifier(classifier: Any) -> Any:
+    if isinstance(classifier, str) or not hasattr(classifier, "get_params"):
+        if classifier not in CLASSIFIERS:
+            raise unknown("classifier", classifier, CLASSIFIERS)
+        return classifier
+    scores = hasattr(classifier, "decision_function") or hasattr(classifier, "predict_proba")
+    if isinstance(classifier, type) or not is_classifier(classifier) or not scores:
+        raise InputError(
+            "classifier must be a scikit-learn classifier with decision_function or "
+            f"predict_proba, such as MultinomialNB(); got {classifier!r}."
+        )
+    unseeded = [k for k, v in classifier.get_params().items() if "random_state" in k and v is None]
+    return clone(classifier).set_params(**dict.fromkeys(unseeded, 0))
+
+
+def _sizes(given: Any, seed_size: int, batch_size: int, pool_size: int) -> list[int]:
+    def reachable(size: int) -> int:
+        return seed_size + max(0, math.ceil((size - seed_size) / batch_size)) * batch_size
+
+    if given is None:
+        given = [reachable(batches * batch_size) for batches in (2, 4, 8, 16)]
+    sizes = sorted({whole("Each of sizes", size, 1) for size in listed(given) or [given]})
+    if sizes[-1] >= pool_size:
+        raise InputError(
+            f"sizes {sizes} leave nothing unlabelled in a pool of {pool_size:,}. "
+            "Lower sizes, seed_size or batch_size, or raise pool_size."
+        )
+    for size in sizes:
+        if size != reachable(size):
+            raise InputError(
+                f"sizes holds {size}, which is not seed_size ({seed_size}) plus whole batches of "
+                f"{batch_size}. Use {reachable(size)}, or change batch_size."
+            )
+    return sizes
+
+
+def _topic(name: Any, known: list[str], kind: str = "topic") -> str:
+    for topic in known:
+        # papermill's -p turns the topic 001 into the number 1.
+        if topic == str(name) or (topic.isdecimal() and int(topic) == name):
+            return topic
+    raise unknown(kind, name, known)
+
+
+def _topics(given: Any, positives: pd.Series, pool_size: int) -> tuple[list[str], dict[str, str]]:
+    known = positives.index.tolist()
+    if given is None:
+        wanted = known
+    else:
+        names = [given] if isinstance(given, str) and given in known else listed(given) or [""]
+        wanted = list(dict.fromkeys(_topic(name, known) for name in names))
+    skipped = {
+        topic: f"fewer than 2 {kind} in the pool ({count})"
+        for topic in wanted
+        for kind, count in (
+            ("positives", positives[topic]),
+            ("negatives", pool_size - positives[topic]),
+        )
+        if count < 2
+    }
+    if len(skipped) == len(wanted):
+        reasons = "; ".join(f"{topic} has {why}" for topic, why in list(skipped.items())[:3])
+        raise InputError(f"No topic can run: {reasons}. Raise pool_size, or choose other topics.")
+    return [topic for topic in wanted if topic not in skipped], skipped

@@ -1,0 +1,54 @@
+"""Reviews as another tool would order them, for notebook 08's example and the benchmarks."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.utils.class_weight import compute_sample_weight
+
+from sldal.errors import Floats, Ints
+from sldal.files import spreadsheet, write
+from sldal.methods.sampling import active_learning, generator
+from sldal.reading.corpus import reuters_counts, vectorise
+
+
+def naive_bayes_order(X: csr_matrix, y: Ints, size: int, seed: int, balance: bool = True) -> Ints:
+    """The first `size` rows read, from one relevant and one irrelevant, retraining every 10."""
+
+    def priority(rows: Ints, labels: Ints) -> Floats:
+        weights = compute_sample_weight("balanced", labels) if balance else None
+        model = MultinomialNB(alpha=3.822).fit(X[rows], labels, weights)
+        return np.diff(model.predict_joint_log_proba(X))[:, 0]
+
+    rng = generator(seed, "prior knowledge")
+    known = np.array([rng.choice(np.flatnonzero(y == label)) for label in (1, 0)])
+    return active_learning(priority, y, known, 10, size)
+
+
+def half_finished(records: pd.DataFrame, y: Ints, read: Ints) -> str:
+    """The CSV that a tool would export once the rows `read` are screened, in that order."""
+    done = pd.DataFrame({"label": y[read], "screening_order": np.arange(len(read)) + 1}, read)
+    return spreadsheet(records[["title", "abstract"]].join(done.astype("Int64")))
+
+
+def simulate_review(
+    path: Path, topic: str = "money-fx", size: int = 2500, read: int = 200, seed: int = 42
+) -> int:
+    """Write a review of random Reuters stories to `path`; return how many relevant are unread.
+
+    Only term counts are bundled, so a story's title is its most frequent terms.
+    """
+    counts, terms, labels, topics = reuters_counts()
+    rows = generator(seed, "pool").choice(len(labels), size, replace=False)
+    y, words = labels[rows, topics.index(topic)], np.array(terms)
+    titles, abstracts = [], []
+    for story in counts[rows]:
+        by_count = words[story.indices[np.argsort(-story.data, kind="stable")]]
+        titles.append(" ".join(by_count[np.char.isalpha(by_count)][:7]))
+        abstracts.append(" ".join(np.repeat(words[story.indices], story.data.astype(int))))
+    records = pd.DataFrame({"title": titles, "abstract": abstracts})
+    order = naive_bayes_order(vectorise(records), y, read, seed)
+    write(path, half_finished(records, y, order))
+    return int(y.sum() - y[order].sum())

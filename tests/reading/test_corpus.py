@@ -1,0 +1,90 @@
+import gzip
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from staged_rcv1 import stage
+
+import sldal
+
+
+def test_reuters(reuters):
+    assert reuters.Y.shape == (10_788, 90) and (reuters.positives >= 20).sum() == 55
+    assert reuters.positives["earn"] == 3964
+    np.testing.assert_allclose(sparse.linalg.norm(reuters.X, axis=1), 1)
+
+
+@pytest.fixture
+def cache(reuters, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
+    stage(reuters.head(500), tmp_path)
+    return tmp_path / "RCV1"
+
+
+def test_rcv1_from_a_staged_cache(cache, reuters, tmp_path, capsys):
+    run = sldal.run_experiment("rcv1", topics="earn", pool_size=400, n_jobs=1, out_dir=tmp_path)
+    assert (run.corpus.X != reuters.X[:400]).nnz == 0
+    assert run.metrics["size"].unique().tolist() == [8, 16, 32, 64]
+    assert "Downloading" not in capsys.readouterr().err
+
+
+def test_rcv1_cache_cut_short(cache):
+    samples = cache / "samples_py3.pkl"
+    samples.write_bytes(samples.read_bytes()[:1000])
+    with pytest.raises(sldal.InputError, match="cut short: delete the folder .*RCV1"):
+        sldal.load_corpus("rcv1")
+
+
+def test_rcv1_says_the_size_before_a_download_fails(tmp_path, monkeypatch, capsys):
+    said = []
+
+    def refuse():
+        said.append(capsys.readouterr().err)
+        raise OSError("403")
+
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
+    monkeypatch.setattr("sldal.reading.corpus.fetch_rcv1", refuse)
+    with pytest.raises(sldal.InputError, match="download failed .403.*run again"):
+        sldal.load_corpus("rcv1")
+    assert "656 MB" in said[0]
+
+
+def test_folder(tmp_path):
+    sparse.save_npz(tmp_path / "X.npz", sparse.eye(3, format="csr", dtype="float32"))
+    with pytest.raises(sldal.InputError, match="Y.npz is missing"):
+        sldal.load_corpus(tmp_path)
+    sparse.save_npz(tmp_path / "Y.npz", sparse.csr_matrix([[1, 0], [0, 1], [1, 1]]))
+    (tmp_path / "topics.txt").write_bytes("\ufeffa b\r\nç\r\n\r\n".encode())
+    assert sldal.load_corpus(tmp_path).labels("ç").tolist() == [0, 1, 1]
+    (tmp_path / "topics.txt").write_text("a\n")
+    with pytest.raises(sldal.InputError, match="a column for each name"):
+        sldal.load_corpus(tmp_path)
+
+
+def test_gzipped_csv(tmp_path):
+    path = tmp_path / "set.csv.gz"
+    text = "Title,Abstract,label_abstract_screening,label_included\n"
+    path.write_bytes(
+        gzip.compress(f"{text}red fox,fox den,1,1\nred hen,,1,0\nfox,hen,0,0".encode())
+    )
+    corpus = sldal.load_corpus(path)
+    words = TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english")
+    expected = words.fit_transform(["red fox fox den", "red hen", "fox hen"])
+    np.testing.assert_allclose(corpus.X.toarray(), expected.toarray())
+    assert corpus.labels("relevant").tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("text,label\nfox,1\nfox,1", "one class"),
+        ("text,label\nfox,1\nfox,", "fully labelled"),
+        ("text\nfox\nfox", "no label column"),
+        ("text,label\nfox,1\nhen,0", "No word occurs"),
+    ],
+)
+def test_unusable_csv(tmp_path, text, message):
+    (tmp_path / "set.csv").write_text(text)
+    with pytest.raises(sldal.InputError, match=message):
+        sldal.load_corpus(tmp_path / "set.csv")
