@@ -4,12 +4,12 @@ The names below are the public interface. docs/usage.md describes them.
 """
 
 from sldal.aliases import released_module as __getattr__  # noqa: F401
+from sldal.api import assess_review
 from sldal.errors import InputError
 from sldal.methods.prior_shift import collapses, sld
 from sldal.methods.recalibration import repair
 from sldal.reading.corpus import Corpus, load_corpus
 from sldal.reading.records import read_records
-from sldal.screening.review import assess_review
 from sldal.study.experiment import run_experiment
 from sldal.study.replay import run_reviews
 

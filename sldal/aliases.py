@@ -31,7 +31,7 @@ MOVED = {
     "records": "reading.records",
     "replay": "study.replay",
     "report": "display.report",
-    "review": "screening.review",
+    "review": "screening.review api",
     "runner": "engine.runner",
     "sampling": "methods.sampling",
     "settings": "study.settings",

@@ -3,7 +3,7 @@
 import base64
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
@@ -12,9 +12,7 @@ from sldal.errors import InputError
 from sldal.files import spreadsheet, write, write_json
 from sldal.reading.records import read_records
 from sldal.screening.advice import percent
-
-if TYPE_CHECKING:
-    from sldal.screening.review import Review
+from sldal.screening.review import Review
 
 _OUTPUTS = ["summary.json", "records.csv", "methods.txt", "progress.png", "report.html"]
 
@@ -58,7 +56,7 @@ def methods_paragraph(summary: dict[str, Any]) -> str:
     return text
 
 
-def likeliest(review: "Review", count: int = 20) -> pd.DataFrame:
+def likeliest(review: Review, count: int = 20) -> pd.DataFrame:
     """The unread records that are most likely relevant."""
     unread = review.records[review.records["label"].isna()]
     top = unread.nlargest(count, "probability")
@@ -66,7 +64,7 @@ def likeliest(review: "Review", count: int = 20) -> pd.DataFrame:
     return top[["record", "probability"]].assign(title=title)
 
 
-def write_report(review: "Review", folder: Path, inputs: list[Path]) -> None:
+def write_report(review: Review, folder: Path, inputs: list[Path]) -> None:
     """Write the output files, none of which may be one of the `inputs`."""
     from sldal.display.plots import base  # matplotlib is slow to import
     from sldal.display.plots import review as plots

@@ -8,17 +8,16 @@ import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from joblib import Parallel, delayed
-from scipy.sparse import csr_matrix
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from sldal.engine.store import Arrays, Store, Unit
 from sldal.errors import InputError
 from sldal.files import check_writable
-from sldal.study.settings import Settings
 
 if TYPE_CHECKING:
     from sldal.engine.cluster import Cluster
@@ -32,7 +31,7 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def execute(X: csr_matrix, job: Job) -> tuple[int, Arrays]:
+def execute(X: Any, job: Job) -> tuple[int, Arrays]:
     """Do one job on one thread: a sum split over threads rounds differently."""
     number, function, arguments = job
     with _thread_pools().limit(limits=1):
@@ -54,25 +53,28 @@ def _die_with(parent: int) -> None:
 class Runner:
     """Gets units' results. Only this process touches the disk, so workers need not share one.
 
-    Call `run` inside `with runner:`, which holds the connection to a cluster.
+    Every unit's function is handed `X`, which `fingerprint` names in the store. Call `run` inside
+    `with runner:`, which holds the connection to a cluster.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.store = Store(settings.out_dir, settings.corpus.fingerprint)
+    def __init__(
+        self, X: Any, fingerprint: str, out_dir: Path, n_jobs: int, scheduler: str | None
+    ) -> None:
+        self.X, self.out_dir, self.n_jobs, self.scheduler = X, out_dir, n_jobs, scheduler
+        self.store = Store(out_dir, fingerprint)
         self._cluster: Cluster | None = None
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
         check_writable(self.store.folder)
-        if self.settings.scheduler:
+        if self.scheduler:
             try:
                 from sldal.engine.cluster import Cluster
             except ImportError:
                 raise InputError(
                     "scheduler needs Dask. Install the extra: pip install '.[dask]'"
                 ) from None
-            cluster = Cluster(self.settings.scheduler, self.settings.corpus.X, execute)
+            cluster = Cluster(self.scheduler, self.X, execute)
             self._cluster = self._open.enter_context(closing(cluster))
         return self
 
@@ -81,7 +83,7 @@ class Runner:
         self._cluster = None
         if kind is KeyboardInterrupt:
             print(
-                f"\nInterrupted. Finished work is kept in {self.settings.out_dir}: "
+                f"\nInterrupted. Finished work is kept in {self.out_dir}: "
                 "run the same again to resume.",
                 file=sys.stderr,
             )
@@ -90,7 +92,7 @@ class Runner:
         """The unit's result, computed here and now if it is not stored."""
         result = self.store.load(unit)
         if result is None:
-            _, result = execute(self.settings.corpus.X, self._job(0, unit))
+            _, result = execute(self.X, self._job(0, unit))
             self.store.save(unit, result)
         return result
 
@@ -113,7 +115,7 @@ class Runner:
     def _map(self, jobs: Iterable[Job]) -> Results:
         # Processes, not threads, and no batching: a kill then loses only the units in flight.
         pool = Parallel(
-            self.settings.n_jobs,
+            self.n_jobs,
             "loky",
             "generator_unordered",
             batch_size=1,
@@ -122,7 +124,7 @@ class Runner:
         )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
-            yield from pool(delayed(execute)(self.settings.corpus.X, job) for job in jobs)
+            yield from pool(delayed(execute)(self.X, job) for job in jobs)
 
     def _job(self, number: int, unit: Unit) -> Job:
         return number, unit.function, self._filled(list(unit.arguments))

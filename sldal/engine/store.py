@@ -39,6 +39,8 @@ class Unit:
 def _digest(value: Any) -> str:
     if isinstance(value, Unit):
         return value.key
+    if hasattr(value, "fingerprint"):  # an object that names its own content
+        return value.fingerprint
     if isinstance(value, list | tuple):
         content = ",".join(map(_digest, value)).encode()
     elif isinstance(value, np.ndarray):

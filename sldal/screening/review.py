@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import betabinom
 
-from sldal.display.report import methods_paragraph, write_report
 from sldal.errors import InputError, Ints, share, whole
 from sldal.files import FORMAT_VERSION
 from sldal.methods.classifier import cross_score, fit
@@ -40,34 +39,19 @@ class Review:
         return f"<Review: {self.summary['advice']}. {self.summary['reason']}>"
 
 
-def assess_review(
+def assess(
     path: str | PathLike[str],
-    target_recall: float = 0.95,
-    confidence: float = 0.95,
-    out_dir: str | PathLike[str] | None = None,
-    *,
-    audit_file: str | PathLike[str] | None = None,
-    seed: int = 42,
-    title_column: str | None = None,
-    abstract_column: str | None = None,
-    label_column: str | None = None,
-    order_column: str | None = None,
-    encoding: str | None = None,
-    day_first: bool | None = None,
+    target_recall: float,
+    confidence: float,
+    audit_file: str | PathLike[str] | None,
+    seed: int,
+    named: dict[str, str | None],
+    encoding: str | None,
+    day_first: bool | None,
 ) -> Review:
-    """Estimate what remains in the export at `path`, and advise whether to stop.
-
-    With an `out_dir`, also writes the report and an audit sample there. `audit_file` is that
-    sample with its labels filled in. The other options are those of `read_records`.
-    """
+    """Estimate what remains in the export at `path`, and advise whether to stop."""
     target, confidence = share("target_recall", target_recall), share("confidence", confidence)
     seed = whole("seed", seed, 0)
-    named = {
-        "title": title_column,
-        "abstract": abstract_column,
-        "label": label_column,
-        "order": order_column,
-    }
     records, others = read_export(path, named, encoding, day_first)
     file, attrs = Path(str(path)).expanduser(), records.attrs
     if records["label"].isna().all():
@@ -84,10 +68,8 @@ def assess_review(
         "remaining_high": None,
         "recall_low": None,
     }
-    inputs = [file]
     if audit_file:
-        inputs.append(Path(str(audit_file)).expanduser())
-        labels = audit.read_labels(inputs[-1], drawn, size)
+        labels = audit.read_labels(Path(str(audit_file)).expanduser(), drawn, size)
         records.loc[labels.index, "label"] = labels
         size, hits = len(labels), int(labels.sum())
         most = audit.upper_bound(len(drawn), size, hits, confidence)
@@ -124,16 +106,12 @@ def assess_review(
         "sldal_version": version("sldal"),
     }
     summary["advice"], summary["reason"] = advice.advise(summary)
-    summary["methods"] = methods_paragraph(summary)
 
     records.insert(0, "record", np.arange(1, len(records) + 1))
     records["probability"] = records["label"].to_numpy(float, na_value=np.nan)
     records.loc[unread, "probability"] = result.posteriors
     sample = records.loc[drawn[:size], ["record", "label", "title", "abstract"]]
-    review = Review(summary, _joined(records, others), in_order, sample)
-    if out_dir is not None:
-        write_report(review, Path(str(out_dir)).expanduser(), inputs)
-    return review
+    return Review(summary, _joined(records, others), in_order, sample)
 
 
 def _recall(found: int, remaining: float) -> float:

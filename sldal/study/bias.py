@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from sldal.engine.runner import Runner
 from sldal.errors import Floats, Ints, share, whole
 from sldal.methods.evaluation import split_brier
 from sldal.methods.sampling import CONTROLS
@@ -44,7 +43,7 @@ def swap(
             for (p, P), (n, N) in product(sources.items(), repeat=2)
         }
     keys = ["topic", "repeat", "positives", "negatives"]
-    with Runner(experiment.settings) as runner:
+    with experiment.settings.runner() as runner:
         return outcomes(score_sets(runner, sets, keys, _METHODS), keys)
 
 
@@ -54,7 +53,7 @@ def dial(experiment: Experiment, topics: list[str], size: int, shares: list[floa
     shares = [share("Each of shares", value, closed=True) for value in shares]
     picks = {run: {value: run.picks(size, value) for value in shares} for run in runs}
     keys = ["topic", "repeat", "policy", "random_share"]
-    with Runner(experiment.settings) as runner:
+    with experiment.settings.runner() as runner:
         runner.run((unit for own in picks.values() for unit in own.values()), "active learning")
         sets: dict[Run, LabelledSets] = {
             run: {

@@ -98,7 +98,7 @@ class Experiment:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.corpus, self.skipped = settings, settings.corpus, settings.skipped
-        self._runner = Runner(settings)
+        self._runner = settings.runner()
         runs = start_runs(settings, settings.topics, settings.policies)
         with self._runner as runner:
             picks = {run: run.picks(settings.sizes[-1]) for run in runs}

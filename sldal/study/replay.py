@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from sldal.engine.runner import Runner
 from sldal.engine.store import Arrays, Unit
 from sldal.errors import InputError, Ints, listed, share
 from sldal.methods.stopping import RULES, Rule, State
@@ -38,7 +37,7 @@ class Reviews:
 
     def __init__(self, settings: Settings, topics: list[str]) -> None:
         self.settings, self.topics = settings, topics
-        self._runner = Runner(settings)
+        self._runner = settings.runner()
         self._ends = np.arange(settings.seed_size, settings.pool_size, settings.batch_size)
         picks = {
             run: run.picks(settings.pool_size) for run in start_runs(settings, topics, ["ALvRS"])

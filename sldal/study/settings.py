@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
+from sldal.engine.runner import Runner
 from sldal.errors import InputError, listed, unknown, whole
 from sldal.methods.classifier import CLASSIFIERS
 from sldal.methods.evaluation import METHODS
@@ -53,6 +54,11 @@ class Settings:
     n_jobs: int
     scheduler: str | None
     out_dir: Path
+
+    def runner(self) -> Runner:
+        """What runs and stores this experiment's units."""
+        pool = self.corpus
+        return Runner(pool.X, pool.fingerprint, self.out_dir, self.n_jobs, self.scheduler)
 
     @property
     def common_topics(self) -> list[str]:

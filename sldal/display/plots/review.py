@@ -1,7 +1,6 @@
 """Figures on stopping: notebooks 07 and 08."""
 
 from itertools import cycle
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,7 @@ from scipy.stats import binomtest
 
 from sldal.display.plots.base import COLOURS, NAMES, TRUTH, legend_below, panels
 from sldal.errors import Ints
-
-if TYPE_CHECKING:
-    from sldal.screening.review import Review
+from sldal.screening.review import Review
 
 _RULES = {
     "ideal": ("*", "oracle"),
@@ -85,7 +82,7 @@ def trade_off(stops: pd.DataFrame) -> Figure:
     return figure
 
 
-def progress(review: "Review") -> Figure:
+def progress(review: Review) -> Figure:
     """What was found, what reading on should find, and what each method says remains."""
     summary, records = review.summary, review.records
     found, remaining = summary["relevant"], summary["remaining"]
