@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 import pandas as pd
 
@@ -44,6 +45,12 @@ def votes_in_note(note: str) -> list[str]:
     """The decisions in a note or a list of tags. ASReview's marks outrank an earlier import's."""
     rayyan = [vote for block in _RAYYAN.findall(note) for vote in _VOTE.findall(block)]
     return _ASREVIEW.findall(note) or rayyan or _TAG.findall(note)
+
+
+def doi(cell: str) -> str:
+    """The DOI (digital object identifier) in a cell, bare and in lower case, or ""."""
+    found = re.search(r"\b10\.\d{4,9}/\S+", unquote(cell).lower())
+    return found[0].rstrip(".,;/") if found else ""
 
 
 def screening_order(cells: pd.Series, day_first: bool | None) -> pd.Series:

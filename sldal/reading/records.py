@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from sldal.errors import InputError, unknown
-from sldal.reading.cells import BLANKS, TIME_IN_NOTE, decision, screening_order, votes_in_note
+from sldal.reading.cells import BLANKS, TIME_IN_NOTE, decision, doi, screening_order, votes_in_note
 from sldal.reading.formats import Table, read_table
 
 # Best first. asreview_ranking is left out on purpose: it is not the screening order.
@@ -40,7 +40,8 @@ def read_records(
     Name a column to override the choice. `day_first` settles dates such as 03/04/2025.
     """
     named = (title_column, abstract_column, label_column, order_column)
-    return read_export(path, dict(zip(_NAMES, named, strict=True)), encoding, day_first)[0]
+    records, _ = read_export(path, dict(zip(_NAMES, named, strict=True)), encoding, day_first)
+    return records[list(_NAMES)]
 
 
 def read_export(
@@ -48,6 +49,8 @@ def read_export(
     named: dict[str, str | None],
     encoding: str | None = None,
     day_first: bool | str | None = None,
+    relevant_values: object = None,
+    irrelevant_values: object = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The records as `read_records` gives them, and the file's other columns as text."""
     chosen = {role: str(name) for role, name in named.items() if name not in (None, "")}
@@ -65,7 +68,9 @@ def read_export(
     file = Path(str(path)).expanduser()
     try:
         table = read_table(file, score, encoding)
-        return _interpret(table, wanted, chosen, flags[str(day_first).lower()])
+        records, others = _interpret(table, wanted, chosen, flags[str(day_first).lower()])
+        records.attrs |= {"tool": None, "name": file.name, "files": [str(file)]}
+        return records, others
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
 
@@ -97,7 +102,7 @@ def _interpret(
     blank = pd.Series("", index=cells.index, dtype=object)
     first = {role: cells[at[0]] if at else blank for role, at in found.items()}
     notes = _matching(header, _NOTES)
-    labels, used["label"] = _decisions(
+    labels, unsettled, used["label"] = _decisions(
         table, cells, found["label"], [] if "label" in chosen else notes
     )
     for i in found["order"][:1] or notes:
@@ -105,12 +110,20 @@ def _interpret(
         if times.notna().any():
             used["order"], first["order"] = header[i], times.fillna("").str.strip()
 
+    def column(names: str) -> pd.Series:
+        return next((cells[i] for i in _matching(header, names.split())), blank)
+
     records = pd.DataFrame(
         {
             "title": first["title"].astype(str),
             "abstract": first["abstract"].astype(str),
             "label": pd.array(labels, dtype="Int64"),
             "order": screening_order(first["order"], day_first),
+            "doi": column("doi do").map(doi).astype(str),
+            "id": column("record_id id").astype(str),
+            "group": column("asreview_group_id").astype(str),
+            "prior": column("asreview_prior").isin(["1", "1.0"]),
+            "unsettled": unsettled,
         }
     ).reset_index(drop=True)
     records.attrs = {"columns": used, "encoding": table.encoding, "warnings": warnings}
@@ -124,7 +137,7 @@ def _matching(header: list[str], names: list[str]) -> list[int]:
 
 def _decisions(
     table: Table, cells: pd.DataFrame, candidates: list[int], notes: list[int]
-) -> tuple[list[int | None], str | None]:
+) -> tuple[list[int | None], list[bool], str | None]:
     """Each record's label, and its source: the best candidate column or, if blank, the notes."""
     header = table.header
     source = header[candidates[0]] if candidates else None
@@ -145,16 +158,17 @@ def _decisions(
             source = ", ".join(header[i] for i in marked)
             votes = [votes_in_note("\n".join(row)) for row in cells[marked].to_numpy()]
     labels = [decision(row, where) for where, row in zip(cells.index, votes, strict=True)]
-    unsettled = sum(
+    unsettled = [
         label is None and any(vote.casefold() not in BLANKS for vote in row)
         for label, row in zip(labels, votes, strict=True)
-    )
-    if unsettled:
+    ]
+    if any(unsettled):
         table.warnings.append(
-            f"{unsettled} records are marked maybe or have disagreeing decisions, and count as "
-            "unread. They are likelier to be relevant than the rest: settle them before you stop."
+            f"{sum(unsettled)} records are marked maybe or have disagreeing decisions, and count "
+            "as unread. They are likelier to be relevant than the rest: settle them before you "
+            "stop."
         )
-    return labels, source
+    return labels, unsettled, source
 
 
 def _votes(cell: str, is_note: bool) -> list[str]:
