@@ -24,16 +24,30 @@ _RCV1_CACHE = ("samples", "sample_id", "sample_topics", "topics_names")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """`X` is the (documents, terms) weighted matrix; `Y` is (documents, topics), 0 or 1."""
+    """`X` is the (documents, terms) weighted matrix; `Y` is (documents, topics), 0 or 1.
+
+    Both are copied. `X` is kept sparse; `dense` says that it was given as a dense array.
+    """
 
     X: csr_matrix
     Y: Ints
     topics: list[str]
     name: str = "custom"
+    dense: bool = False
 
     def __post_init__(self) -> None:
-        X = csr_matrix(self.X, dtype=np.float64)
-        X.check_format()  # liblinear trusts the indices, and takes them as 32-bit
+        object.__setattr__(self, "dense", self.dense or not issparse(self.X))
+        object.__setattr__(self, "topics", list(self.topics))
+        try:
+            # Copy first: scipy sorts a matrix in place, even to change its type.
+            X = csr_matrix(self.X.copy() if issparse(self.X) else np.asarray(self.X, np.float64))
+            X = X.astype(np.float64, copy=False)
+            X.check_format()  # liblinear trusts the indices, and takes them as 32-bit
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{self.name}: X must be a matrix of numbers, with a row for each document. "
+                "For text, use Corpus.from_frame."
+            ) from None
         X.indices, X.indptr = (a.astype(np.int32, copy=False) for a in (X.indices, X.indptr))
         X.sum_duplicates()
         labels: Any = self.Y

@@ -3,7 +3,7 @@ import gzip
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from staged_rcv1 import stage
 
 import sldal
@@ -88,3 +88,26 @@ def test_unusable_csv(tmp_path, text, message):
     (tmp_path / "set.csv").write_text(text)
     with pytest.raises(sldal.InputError, match=message):
         sldal.load_corpus(tmp_path / "set.csv")
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
+def test_a_corpus_neither_changes_nor_shares_its_input(dtype):
+    X = CountVectorizer(dtype=dtype).fit_transform(["owl owl hen", "fox hen hen ant", "owl ant"])
+    Y, topics = np.array([[1], [0], [1]], dtype=np.int8), ["birds"]
+    assert not X.has_sorted_indices
+    before = X.copy()
+    corpus = sldal.Corpus(X, Y, topics)
+    assert np.array_equal(X.indices, before.indices) and np.array_equal(X.data, before.data)
+    X.data[:], X.indices[:], Y[:], topics[0] = 0, 0, 0, "other"
+    assert np.array_equal(corpus.X.toarray(), before.toarray())
+    assert corpus.labels("birds").tolist() == [1, 0, 1]
+    assert corpus.fingerprint.startswith("afa2bf7b3d41b8c4")  # as first released
+
+
+def test_a_corpus_remembers_dense_features():
+    X, Y = np.eye(3), [[1], [0], [1]]
+    corpus = sldal.Corpus(X, Y, ["a"])
+    assert corpus.dense and corpus.head(2).dense and sparse.issparse(corpus.X)
+    assert not sldal.Corpus(sparse.csr_array(X), Y, ["a"]).dense
+    with pytest.raises(sldal.InputError, match="matrix of numbers"):
+        sldal.Corpus(["some", "plain", "text"], Y, ["a"])
