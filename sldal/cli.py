@@ -123,5 +123,7 @@ def _review(given: dict[str, Any]) -> None:
         raise InputError("FILE is empty. Give the path of your export.")
     for cell in execute(source, given).cells:
         if "verdict" in cell.metadata.get("tags", []):
-            print("".join(output.get("text", "") for output in cell.outputs))
+            for output in cell.outputs:
+                if text := output.get("data", {}).get("text/plain"):
+                    print(text, end="\n\n")
     print(f"The report is {Path(given['out_dir']) / 'report.html'}.")

@@ -15,6 +15,10 @@ Ints = NDArray[np.integer[Any]]
 class InputError(ValueError):
     """A fault in the user's file or parameters. The message names the cause and the fix."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [f"InputError: {self}"]
+
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one offered."""

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import pandas as pd
 from sldal.errors import InputError
 
 FORMAT_VERSION = 1
+watchers: list[Callable[[Path], None]] = []  # each is told of every file written
 
 
 def write(path: Path, content: bytes | str) -> None:
@@ -24,6 +26,12 @@ def write(path: Path, content: bytes | str) -> None:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         os.replace(draft, path)
     except OSError as error:
+        locked = isinstance(error, PermissionError) and os.path.isfile(path)
+        if locked and os.access(path.parent, os.W_OK):
+            raise InputError(
+                f"Cannot replace {path}: another program, such as Excel, may have it open. Close "
+                "it there, then run again. The file is unharmed."
+            ) from None
         raise InputError(
             f"Cannot write to {path.parent}: {error.strerror}. Free some space or choose another "
             "out_dir, then run again. Earlier results are unharmed."
@@ -31,6 +39,8 @@ def write(path: Path, content: bytes | str) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+    for watcher in watchers:
+        watcher(path)
 
 
 def check_writable(folder: Path) -> None:

@@ -12,7 +12,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
-from sldal.display.notebook import assigned
+from sldal.display.kernel import assigned
 from sldal.errors import InputError, unknown
 from sldal.files import check_writable, write
 
@@ -64,6 +64,7 @@ def execute(source: Path, given: dict[str, Any]) -> nbformat.NotebookNode:
                 {name: given[name] for name in _declared(source) if name in given},
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                stdout_file=sys.stderr,  # progress
                 stderr_file=sys.stderr,
                 kernel_manager_class=_OwnKernel,
                 # Or the kernel may log its own orderly shutdown as a KeyboardInterrupt.

@@ -1,27 +1,122 @@
-"""What every notebook needs: its parameters checked, and results shown as plain text."""
+"""What every notebook needs: its parameters checked, and its results shown.
 
-import ast
+A notebook calls `top` under its title, `start` after its parameters cell, and at its end
+`answer` and `files`.
+"""
+
+import math
+import os
 import textwrap
-from contextlib import suppress
-from typing import Any
+from functools import cache
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
-from IPython.display import HTML, display
+from IPython import get_ipython
+from IPython.display import display, update_display
 
+from sldal.display.kernel import INJECTED, Guard, assigned
 from sldal.display.tables import rounded
 from sldal.errors import unknown
+from sldal.files import watchers
 from sldal.study.settings import DEFAULTS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+EXPERIMENT = tuple(DEFAULTS)
+SAVED_IN = "SLDAL_NOTEBOOK_FOLDER"  # where the notebook will be kept, if not where it runs
+_TOP = "sldal-answer"
+_NO_MATHS = "tex2jax_ignore mathjax_ignore"
+_MOST_ROWS = 16
+_written: dict[Path, None] = {}
+
+
+def top() -> None:
+    """Keep this place, under the title, for the `answer`."""
+    _guard()
+    display(_waiting(), raw=True, display_id=_TOP)
+
+
+def start(namespace: dict[str, Any], *declared: str) -> dict[str, Any]:
+    """Begin a run: check the parameters cell against the `declared` names, and return them.
+
+    `namespace` is the notebook's `globals()`. Call this in the cell after the parameters.
+    """
+    _forget()
+    if guard := _guard():
+        guard.begin(namespace, list(declared))
+    return {name: namespace[name] for name in declared}
+
+
+def answer(*paragraphs: str, more: tuple[str, ...] | list[str] = ()) -> None:
+    """Say what the run found, here and at the `top`. The paragraphs in `more` stand only here."""
+    if guard := _guard():
+        guard.end()
+    update_display(_prose(paragraphs, boxed=True), raw=True, display_id=_TOP)
+    say(*paragraphs, *more)
+
+
+def files() -> None:
+    """List, with links, the files written since `start`."""
+    paths = sorted(filter(os.path.isfile, _written), key=lambda path: (path.parent.parts, path))
+    items, lines = [], []
+    for folder, group in groupby(paths, lambda path: path.parent):
+        own, place = list(group), _relative(folder, Path.cwd())
+        items.append(f"<li>{escape(place)}: {', '.join(map(link, own))}</li>")
+        lines.append(f"  {place}: {', '.join(path.name for path in own)}")
+    head = "Files written:" if paths else "No file was written."
+    html = f'<div class="{_NO_MATHS}"><p>{head}</p><ul>{"".join(items)}</ul></div>'
+    _display({"text/html": html, "text/plain": "\n".join([head, *lines])})
+
+
+def link(path: Path) -> str:
+    """HTML that opens `path` from the notebook."""
+    address = _relative(path, Path(os.environ.get(SAVED_IN, ".")))
+    return f'<a href="{quote(address, errors="replace")}">{escape(path.name)}</a>'
+
+
+def say(*paragraphs: str) -> None:
+    """Display prose. It is not Markdown, since it may hold a user's text."""
+    _display(_prose(paragraphs))
+
+
+def show(table: pd.DataFrame, digits: int = 3, empty: str = "This table has no rows.") -> None:
+    """Display a whole table, or say `empty`. HTML and $ in its cells stay text.
+
+    A long table comes in parts, each under its own head.
+    """
+    if table.empty:
+        return say(empty)
+    text, index = rounded(table, digits), table.index.names != [None]
+    for rows in np.array_split(range(len(table)), math.ceil(len(table) / _MOST_ROWS)):
+        part = text.iloc[rows]
+        with pd.option_context("display.max_colwidth", 150):
+            html = part.to_html(index=index, classes=_NO_MATHS, border=0)
+            _display({"text/html": html, "text/plain": part.to_string(index=index)})
+
+
+def draw(figure: "Figure", out_dir: str | Path, name: str) -> None:
+    """Save a figure as `plots.base.save` does, and display that PNG rather than draw it again."""
+    from sldal.display.plots.base import write_figure  # matplotlib is slow to import
+
+    picture = write_figure(figure, out_dir, name)
+    display({"image/png": picture, "text/plain": f"<Figure {name}>"}, raw=True)
 
 
 def check_names(namespace: dict[str, Any]) -> None:
-    """Refuse a parameter that the notebook does not declare, where papermill only warns.
+    """Refuse a parameter that papermill injects and the notebook does not declare.
 
-    `namespace` is the notebook's `globals()`, whose `In` lists the cells run so far.
+    For notebooks that do not call `start`.
     """
     declared: list[str] = []
     for cell in namespace.get("In", []):
         names = assigned(cell)
-        if cell.startswith("# Parameters\n") and declared:  # the cell that papermill injects
+        if cell.startswith(INJECTED) and declared:
             for name in set(names) - set(declared):
                 raise unknown("parameter", name, declared)
         declared += names
@@ -30,29 +125,50 @@ def check_names(namespace: dict[str, Any]) -> None:
 def parameters(namespace: dict[str, Any]) -> dict[str, Any]:
     """The experiment's parameters out of a notebook's `globals()`, after `check_names`."""
     check_names(namespace)
-    return {name: namespace[name] for name in DEFAULTS}
+    return {name: namespace[name] for name in EXPERIMENT if name in namespace}
 
 
-def assigned(source: str) -> list[str]:
-    """The names that a cell assigns to."""
-    with suppress(SyntaxError):
-        lines = [line for line in ast.parse(source).body if isinstance(line, ast.Assign)]
-        return [name.id for line in lines for name in line.targets if isinstance(name, ast.Name)]
-    return []
+@cache
+def _guard() -> Guard | None:
+    watchers.append(_note)
+    shell = get_ipython()
+    return Guard(shell, _forget) if shell else None
 
 
-def show(table: pd.DataFrame, digits: int = 3) -> None:
-    """Display a whole table. HTML and $ in its cells stay text."""
-    with pd.option_context("display.max_colwidth", 150):
-        html = rounded(table, digits).to_html(
-            index=table.index.names != [None],
-            classes="tex2jax_ignore mathjax_ignore",
-            border=0,
-        )
-    display(HTML(html))
+def _display(forms: dict[str, str]) -> None:
+    if get_ipython():
+        display(forms, raw=True)
+    else:
+        print(forms["text/plain"], flush=True)
 
 
-def say(*paragraphs: str) -> None:
-    """Print wrapped prose. It is not Markdown, since it may hold a user's text."""
-    wrapped = (textwrap.fill(text, 100, break_on_hyphens=False) for text in paragraphs)
-    print("\n\n".join(wrapped), flush=True)
+def _note(path: Path) -> None:
+    if path.parent.parent.name != "store":
+        _written[path.absolute()] = None
+
+
+def _forget() -> None:
+    _written.clear()
+    update_display(_waiting(), raw=True, display_id=_TOP)
+
+
+def _waiting() -> dict[str, str]:
+    return _prose(["No answer yet: it appears here once all cells have run."], boxed=True)
+
+
+def _prose(paragraphs: Any, boxed: bool = False) -> dict[str, str]:
+    texts = [text for text in paragraphs if text]
+    body = "".join(f"<p>{escape(text, quote=False)}</p>" for text in texts)
+    if boxed:
+        body = f'<div class="alert alert-info">{body}</div>'
+    wrapped = (textwrap.fill(text, 100, break_on_hyphens=False) for text in texts)
+    return {
+        "text/html": f'<div class="{_NO_MATHS}" style="overflow-wrap: anywhere">{body}</div>',
+        "text/plain": "\n\n".join(wrapped),
+    }
+
+
+def _relative(path: Path, folder: Path) -> str:
+    if path.absolute().drive != folder.absolute().drive:
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
 
-from sldal.files import spreadsheet, write
+from sldal.files import slug, spreadsheet, write
 from sldal.methods.evaluation import MEASURES
 from sldal.methods.sampling import CONTROLS
 from sldal.study.experiment import KEYS, Experiment
@@ -140,11 +140,12 @@ def rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     return table
 
 
-def save(table: pd.DataFrame, out_dir: Path, name: str) -> pd.DataFrame:
+def save(table: pd.DataFrame, out_dir: str | Path, name: str) -> pd.DataFrame:
     """Write `name` as CSV and LaTeX (for booktabs) under `out_dir`/tables, and pass it on."""
     flat = table if table.index.names == [None] else table.reset_index()
     style = rounded(flat, 4).style.hide().format(escape="latex")
     latex = style.format_index(escape="latex", axis=1).to_latex(hrules=True)
-    write(out_dir / "tables" / f"{name}.csv", spreadsheet(flat))
-    write(out_dir / "tables" / f"{name}.tex", latex.replace("τ", r"$\tau$"))
+    folder = Path(out_dir).expanduser() / "tables"
+    write(folder / f"{slug(name)}.csv", spreadsheet(flat))
+    write(folder / f"{slug(name)}.tex", latex.replace("τ", r"$\tau$"))
     return table

@@ -1,43 +1,111 @@
 """What all figures share: colours, panels and saving."""
 
+import colorsys
 import io
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import seaborn as sns
+from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sldal.errors import InputError
 from sldal.files import slug, write
 
-_BLUE, _AMBER, _GREEN, _RED, _PURPLE, _BROWN, _PINK, _GREY, _, _SKY = sns.color_palette(
+_BLUE, _AMBER, _GREEN, _ORANGE, _PURPLE, _BROWN, _PINK, _GREY, _, _SKY = sns.color_palette(
     "colorblind"
 )
-COLOURS: dict[str, Any] = {
-    "raw": _BLUE,
-    "sld": _RED,
-    "repaired": _GREEN,
-    "zero": _GREY,
-    "saltau": _PURPLE,
-    "oracle": "black",
-    "ALvRS": _AMBER,
-    "ALvUS": _SKY,
-    "Rand(RS)": _BROWN,
-    "Rand(US)": _GREY,
-    "labelled": _AMBER,
-    "unlabelled": _GREY,
-}
+_SPARE = "#332288 #882255 #999933 #EE3377 #225522 #663300 #9955DD #44DDBB".split()
+
+
+class _Colours(dict[str, Any]):
+    """A new name takes the spare colour that its hash points to, or the next that is free."""
+
+    def __missing__(self, name: str) -> Any:
+        number = zlib.crc32(ascii(name).encode())
+        first = number % len(_SPARE)
+        free = (c for c in _SPARE[first:] + _SPARE[:first] if c not in self.values())
+        self[name] = next(free, colorsys.hsv_to_rgb(number / 2**32, 0.8, 0.7))
+        return self[name]
+
+
+COLOURS = _Colours(
+    {
+        "raw": _BLUE,
+        "sld": _ORANGE,
+        "repaired": _GREEN,
+        "zero": _GREY,
+        "saltau": _PURPLE,
+        "oracle": "black",
+        "ALvRS": _AMBER,
+        "ALvUS": _SKY,
+        "Rand(RS)": _BROWN,
+        "Rand(US)": _GREY,
+        "labelled": _AMBER,
+        "unlabelled": _GREY,
+    }
+)
 NAMES = {"sld": "SLD", "zero": "all zero", "saltau": "SALτ", "oracle": "true-label sigmoid"}
 TRUTH: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
 
 
+class _OwnFigure(Figure):
+    """A figure that `panels` made, whose title and margins are therefore ours to fill."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _no_type_3():
+            super().savefig(*arguments, **options)
+
+
+def _no_type_3() -> Any:
+    """Journals refuse the Type 3 fonts that matplotlib embeds by default; 42 is TrueType."""
+    return rc_context({"pdf.fonttype": 42, "ps.fonttype": 42})
+
+
+def literal(text: object) -> str:
+    """`text` as matplotlib must be given it: a $ starts a formula, and a first _ hides a label."""
+    safe = str(text).replace("$", r"\$")
+    return f" {safe}" if safe.startswith("_") else safe
+
+
+def label(name: str) -> str:
+    """What a figure calls a policy, control, method or rule."""
+    return literal(NAMES.get(name, name))
+
+
+def palette(names: Iterable[str]) -> dict[str, Any]:
+    """Each name's colour, as seaborn takes them."""
+    return {name: COLOURS[name] for name in names}
+
+
 def panels(
-    rows: int, columns: int, size: tuple[float, float] = (4.2, 3.2), **options: Any
+    rows: int, columns: int, size: tuple[float, float] = (4.2, 3.2), ax: Any = None, **options: Any
 ) -> tuple[Figure, Any]:
-    """A figure and its (rows, columns) array of axes, each about `size` inches."""
-    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-    axes = figure.subplots(rows, columns, squeeze=False, **options)
-    sns.despine(figure)
-    return figure, axes
+    """A figure and its (rows, columns) array of axes: new ones of about `size` inches, or `ax`."""
+    if ax is None:
+        figure = _OwnFigure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+        axes = figure.subplots(rows, columns, squeeze=False, **options)
+        sns.despine(figure)
+        return figure, axes
+    axes = np.array(ax, dtype=object)
+    if axes.size != rows * columns or not all(isinstance(one, Axes) for one in axes.flat):
+        raise InputError(
+            f"This figure needs {rows * columns} matplotlib axes as ax, as from "
+            f"plt.subplots({rows}, {columns})."
+        )
+    axes = axes.reshape(rows, columns)
+    groups: dict[Any, Any] = {True: [axes.ravel()], "row": axes, "col": axes.T}
+    for share in ("sharex", "sharey"):
+        for first, *others in groups.get(options.get(share), []):
+            for other in others:
+                with suppress(ValueError):  # the user has shared it already
+                    getattr(other, share)(first)
+    return axes[0, 0].figure.figure, axes
 
 
 def size_axis(axes: Any, sizes: Any) -> None:
@@ -51,25 +119,43 @@ def size_axis(axes: Any, sizes: Any) -> None:
 
 
 def legend_below(figure: Figure, ax: Any, columns: int) -> None:
-    """One legend for the whole figure, from what `ax` holds."""
-    entries = ax.get_legend_handles_labels()
-    figure.legend(*entries, loc="outside lower center", ncols=columns, frameon=False)
+    """One legend for the whole figure, from what `ax` holds. In a user's figure it goes on `ax`."""
+    if isinstance(figure, _OwnFigure):
+        entries = ax.get_legend_handles_labels()
+        figure.legend(*entries, loc="outside lower center", ncols=columns, frameon=False)
+    else:
+        ax.legend(frameon=False, fontsize="small")
 
 
 def heading(figure: Figure, text: str) -> None:
-    """A title that may hold a user's text: a $ in it starts no formula."""
-    figure.suptitle(text, parse_math=False)
+    """A title that may hold a user's text. A user's figure keeps its own."""
+    if isinstance(figure, _OwnFigure):
+        figure.suptitle(text, parse_math=False)
 
 
 def render(figure: Figure, kind: str) -> bytes:
-    """The figure as "png" or "pdf"."""
+    """The figure as "png" or "pdf", at the resolution in matplotlib's settings."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=130)
+    with _no_type_3():
+        figure.savefig(buffer, format=kind)
     return buffer.getvalue()
 
 
-def save(figure: Figure, out_dir: Path, name: str) -> Figure:
+def write_figure(figure: Figure, out_dir: str | Path, name: str) -> bytes:
+    """Write `name` as PNG and PDF under `out_dir`/figures, and return the PNG."""
+    folder, picture = Path(out_dir).expanduser() / "figures", render(figure, "png")
+    write(folder / f"{slug(name)}.png", picture)
+    # The PNG has settled the layout, which costs more than the drawing.
+    engine = figure.get_layout_engine()
+    figure.set_layout_engine("none")
+    try:
+        write(folder / f"{slug(name)}.pdf", render(figure, "pdf"))
+    finally:
+        figure.set_layout_engine(engine)
+    return picture
+
+
+def save(figure: Figure, out_dir: str | Path, name: str) -> Figure:
     """Write `name` as PNG and PDF under `out_dir`/figures, and pass the figure on."""
-    for kind in ("png", "pdf"):
-        write(out_dir / "figures" / f"{slug(name)}.{kind}", render(figure, kind))
+    write_figure(figure, out_dir, name)
     return figure
