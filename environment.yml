@@ -9,6 +9,7 @@ dependencies:
   - charset-normalizer>=3.3
   - cloudpickle>=3
   - ipykernel>=6.29
+  - ipywidgets>=8.1
   - jinja2>=3.1.6
   - joblib>=1.5
   - jupyterlab>=4
@@ -18,7 +19,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
-  - scikit-learn>=1.6,<1.10
+  - scikit-learn>=1.6
   - scipy>=1.13
   - seaborn-base>=0.13
   - threadpoolctl>=3.5

@@ -12,13 +12,16 @@ from sldal.reading.corpus import Corpus, load_corpus
 from sldal.reading.records import read_records
 from sldal.study.experiment import run_experiment
 from sldal.study.replay import run_reviews
+from sldal.study.results import load_results
 
+__version__ = "0.2.0"
 __all__ = [
     "Corpus",
     "InputError",
     "assess_review",
     "collapses",
     "load_corpus",
+    "load_results",
     "read_records",
     "repair",
     "run_experiment",

@@ -18,7 +18,7 @@ MOVED = {
     "cluster": "engine.cluster",
     "corpus": "reading.corpus",
     "evaluation": "methods.evaluation",
-    "experiment": "study.experiment",
+    "experiment": "study.experiment study.outputs",
     "formats": "reading.formats",
     "notebook": "display.notebook",
     "plots": "display.plots",
@@ -40,7 +40,7 @@ MOVED = {
     "store": "engine.store",
     "svm": "methods.svm",
     "tables": "display.tables",
-    "units": "study.units",
+    "units": "study.units methods.evaluation",
 }
 
 

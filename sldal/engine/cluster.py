@@ -1,13 +1,15 @@
 """The Dask back end. Only imported when a scheduler is named."""
 
 import asyncio
+import hashlib
 import pickle
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
-from importlib.util import find_spec
+from importlib import import_module, metadata
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -18,16 +20,38 @@ from scipy.sparse import csr_matrix
 from sldal.errors import InputError
 
 
-class _Pool(WorkerPlugin):
-    """Holds X on a worker. Unlike scattered data, it also reaches one that joins or restarts."""
+def _portable() -> tuple[Any, Any, Any]:
+    """What runs on a worker first. Being local, it travels by value, and so needs no sldal."""
 
-    def __init__(self, X: csr_matrix) -> None:
-        self.X = X
+    def build() -> tuple[str, ...]:
+        """This process's sldal: its version as imported and as installed, and a hash of it."""
+        try:
+            package: Any = import_module("sldal")
+            sources = sorted(Path(package.__file__).parent.rglob("*.py"), key=Path.as_posix)
+            code = hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode())
+            installed = next((d.version for d in metadata.distributions(name="sldal")), "none")
+            return getattr(package, "__version__", "0.1.0"), installed, code.hexdigest()
+        except ImportError:
+            return ()
 
+    class Pool(WorkerPlugin):
+        """Holds X on a worker. Unlike scattered data, it also reaches one that joins late."""
 
-def _on_worker(execute: Callable[..., Any], pool: str, job: bytes) -> Any:
-    plugin: Any = get_worker().plugins[pool]
-    return execute(plugin.X, pickle.loads(job))
+        def __init__(self, X: csr_matrix) -> None:
+            self.X = X
+
+        def setup(self, worker: Any) -> None:
+            self.build = build()
+
+    def work(pool: str, wanted: tuple[str, ...], packed: bytes) -> Any:
+        worker = get_worker()
+        plugin: Any = worker.plugins[pool]
+        if plugin.build != wanted:
+            return worker.address, plugin.build, None
+        execute, job = pickle.loads(packed)
+        return worker.address, plugin.build, execute(plugin.X, job)
+
+    return build, Pool, work
 
 
 async def _greet(address: str) -> None:
@@ -42,6 +66,8 @@ class Cluster:
     def __init__(self, address: str, X: csr_matrix, execute: Callable[..., Any]) -> None:
         self.address, self.X, self.execute = address, X, execute
         self.pool: str | None = None
+        self._build, self._plugin, self._work = _portable()
+        self._wanted = self._build()
         try:
             with ThreadPoolExecutor(1) as thread:  # a notebook's own event loop is busy
                 thread.submit(asyncio.run, _greet(address)).result()
@@ -62,14 +88,14 @@ class Cluster:
                 room = 2 * sum(self.client.nthreads().values()) + 2 - running.count()
                 for job in islice(jobs, max(room, 0)):
                     # As bytes, or Dask would read a tuple that holds a function as a task.
-                    packed = cloudpickle.dumps(job)
-                    running.add(
-                        self.client.submit(_on_worker, self.execute, self.pool, packed, pure=False)
-                    )
+                    arguments = (self.pool, self._wanted, cloudpickle.dumps((self.execute, job)))
+                    running.add(self.client.submit(self._work, *arguments, pure=False))
                 if running.is_empty():
                     return
                 for future in running.next_batch():
-                    yield future.result()
+                    worker, build, result = future.result()
+                    self._check(worker, build)
+                    yield result
         except (OSError, CancelledError, KilledWorker) as error:
             raise InputError(
                 f"The cluster at {self.address} failed ({type(error).__name__}). Check its "
@@ -85,10 +111,24 @@ class Cluster:
             raise InputError(
                 f"The scheduler has no workers. Start some with `dask worker {self.address}`."
             ) from None
-        if not all(self.client.run(lambda: bool(find_spec("sldal"))).values()):
-            raise InputError("A Dask worker lacks sldal. Install this version on every worker.")
+        for worker, build in self.client.run(self._build).items():
+            self._check(worker, build)
         self.pool = f"sldal-pool-{uuid.uuid4().hex}"
-        self.client.register_plugin(_Pool(self.X), name=self.pool)
+        self.client.register_plugin(self._plugin(self.X), name=self.pool)
+
+    def _check(self, worker: str, build: tuple[str, ...]) -> None:
+        """Other code would store other results under this code's keys."""
+        if tuple(build) == self._wanted:
+            return
+        has = "lacks sldal"
+        if build:
+            pairs = zip(build[:2], self._wanted, strict=False)
+            other = next((theirs for theirs, ours in pairs if theirs != ours), "its code differs")
+            has = f"has another version of sldal ({other})"
+        raise InputError(
+            f"The Dask worker {worker} {has}. Install this machine's version, {self._wanted[0]}, "
+            "on every worker and restart them, then run the same again to resume."
+        )
 
     def close(self) -> None:
         """Free the workers' copies of X, and disconnect."""

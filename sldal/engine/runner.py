@@ -11,7 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -25,6 +27,10 @@ if TYPE_CHECKING:
 Job = tuple[int, Callable[..., Arrays], list[Any]]
 Results = Generator[tuple[int, Arrays], None, None]
 
+_REMEMBERED_BYTES = 2**27
+# The limit on threads and the catching of warnings each hold for a whole process.
+_ONE_AT_A_TIME = threading.RLock()
+
 
 @cache
 def _thread_pools() -> ThreadpoolController:
@@ -32,10 +38,25 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def execute(X: Any, job: Job) -> tuple[int, Arrays]:
-    """Do one job on one thread: a sum split over threads rounds differently."""
+    """Do one job on one thread: a sum split over threads rounds differently.
+
+    A solver's failure to converge goes into the result, as `warnings`, to be told with every use.
+    """
     number, function, arguments = job
-    with _thread_pools().limit(limits=1):
-        return number, function(X, *arguments)
+    told: dict[str, None] = {}
+    with _ONE_AT_A_TIME, _thread_pools().limit(limits=1), warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def note(message: Any, category: type[Warning], *place: Any) -> None:
+            if issubclass(category, ConvergenceWarning):
+                told[str(message)] = None
+            else:
+                show(message, category, *place)
+
+        warnings.showwarning = note  # type: ignore[assignment]
+        warnings.simplefilter("always", ConvergenceWarning)
+        result = function(X, *arguments)
+    return number, result | ({"warnings": np.array(list(told))} if told else {})
 
 
 def _die_with(parent: int) -> None:
@@ -54,7 +75,8 @@ class Runner:
     """Gets units' results. Only this process touches the disk, so workers need not share one.
 
     Every unit's function is handed `X`, which `fingerprint` names in the store. Call `run` inside
-    `with runner:`, which holds the connection to a cluster.
+    `with runner:`, which holds the connection to a cluster. `warnings` lists those of the results
+    that it has met, each of which it has issued once.
     """
 
     def __init__(
@@ -62,6 +84,9 @@ class Runner:
     ) -> None:
         self.X, self.out_dir, self.n_jobs, self.scheduler = X, out_dir, n_jobs, scheduler
         self.store = Store(out_dir, fingerprint)
+        self.warnings: list[str] = []
+        self._memory: dict[str, tuple[Arrays, int]] = {}  # results and their sizes, oldest first
+        self._held = 0
         self._cluster: Cluster | None = None
         self._open = ExitStack()
 
@@ -78,39 +103,63 @@ class Runner:
             self._cluster = self._open.enter_context(closing(cluster))
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._open.close()
         self._cluster = None
-        if kind is KeyboardInterrupt:
-            print(
-                f"\nInterrupted. Finished work is kept in {self.out_dir}: "
-                "run the same again to resume.",
-                file=sys.stderr,
+        if isinstance(error, KeyboardInterrupt):  # a note, which a caller's own message replaces
+            error.add_note(
+                f"Finished work is kept in {self.out_dir}: run the same again to resume."
             )
 
     def get(self, unit: Unit) -> Arrays:
         """The unit's result, computed here and now if it is not stored."""
-        result = self.store.load(unit)
+        result = self._load(unit)
         if result is None:
-            _, result = execute(self.X, self._job(0, unit))
-            self.store.save(unit, result)
-        return result
+            result = self._save(unit, execute(self.X, self._job(0, unit))[1])
+        return {name: array.copy() for name, array in result.items()}
 
     def run(self, units: Iterable[Unit], label: str) -> None:
         """Compute and store those of `units` that are missing or damaged."""
         distinct = {unit.key: unit for unit in units}.values()
-        todo = [unit for unit in distinct if self.store.load(unit) is None]
+        todo = [unit for unit in distinct if self._load(unit) is None]
         if not todo:
             return
         jobs = (self._job(number, unit) for number, unit in enumerate(todo))
         results = self._cluster.map(jobs) if self._cluster else self._map(jobs)
         # Plain tqdm shows in JupyterLab and, through papermill, in a terminal; tqdm.auto does not.
         done = len(distinct) - len(todo)
-        bar = tqdm(desc=label, total=len(distinct), initial=done, mininterval=1, ncols=80)
+        # JupyterLab shows a kernel's stderr in the red of an error.
+        file = sys.stdout if type(sys.stdout).__module__.startswith("ipykernel") else sys.stderr
+        bar = tqdm(None, label, len(distinct), file=file, ncols=80, mininterval=1, initial=done)
         with bar, closing(results):
             for number, result in results:
-                self.store.save(todo[number], result)
+                self._save(todo[number], result)
                 bar.update()
+
+    def _load(self, unit: Unit) -> Arrays | None:
+        if unit.key in self._memory:
+            return self._memory[unit.key][0]
+        result = self.store.load(unit)
+        return None if result is None else self._remember(unit, result)
+
+    def _save(self, unit: Unit, result: Arrays) -> Arrays:
+        self.store.save(unit, result)
+        return self._remember(unit, result)
+
+    def _remember(self, unit: Unit, result: Arrays) -> Arrays:
+        """Issue a result's warnings, and keep the rest at hand, since most are needed again."""
+        arrays = {name: np.array(value) for name, value in result.items()}
+        for message in map(str, arrays.pop("warnings", [])):
+            if message not in self.warnings:
+                self.warnings.append(message)
+                # Unlike `warn`, this does not fall silent on a second run in the same kernel.
+                warnings.warn_explicit(message, ConvergenceWarning, "sldal", 0)
+        size = sum(array.nbytes for array in arrays.values())
+        self._held += size - self._memory.pop(unit.key, ({}, 0))[1]
+        self._memory[unit.key] = arrays, size
+        while self._held > _REMEMBERED_BYTES:
+            self._held -= self._memory.pop(next(iter(self._memory)))[1]
+        return arrays
 
     def _map(self, jobs: Iterable[Job]) -> Results:
         # Processes, not threads, and no batching: a kill then loses only the units in flight.

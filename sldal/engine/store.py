@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
+from sldal.engine.content import Content
 from sldal.errors import InputError
 from sldal.files import FORMAT_VERSION, write
 
@@ -43,12 +43,12 @@ def _digest(value: Any) -> str:
         return value.fingerprint
     if isinstance(value, list | tuple):
         content = ",".join(map(_digest, value)).encode()
-    elif isinstance(value, np.ndarray):
+    elif isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "bi":
         content = value.astype("i1" if value.itemsize == 1 else "<i8", casting="safe").tobytes()
     elif isinstance(value, str | int | float | None):
         content = str(value).encode()
-    else:  # a classifier: its repr may be cut short, and omits the code of a class in a notebook
-        content = cloudpickle.dumps(value)
+    else:
+        return Content(value).fingerprint
     return hashlib.sha256(content).hexdigest()
 
 
@@ -56,7 +56,7 @@ class Store:
     """One .npz file per unit, in a folder named after the corpus's content."""
 
     def __init__(self, out_dir: Path, fingerprint: str) -> None:
-        self.folder = out_dir.absolute() / "store" / fingerprint[:24]
+        self.folder = Path(out_dir).expanduser().absolute() / "store" / fingerprint[:24]
 
     def path(self, unit: Unit) -> Path:
         """Where the unit's result is kept."""

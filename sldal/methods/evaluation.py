@@ -1,15 +1,22 @@
 """The ways to adjust a fit's posteriors, and the measures that score them."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
-from sldal.errors import Floats, Ints
+from sldal.errors import Floats, InputError, Ints, finite, share, unknown
 from sldal.methods.calibration import fit_sigmoid, sigmoid
 from sldal.methods.classifier import Fit
-from sldal.methods.prior_shift import sal_tau, sld
+from sldal.methods.prior_shift import collapses, mean_likelihood_ratio, sal_tau, sld
 from sldal.methods.recalibration import RepairResult, repair
 
-METHODS = ["raw", "sld", "repaired", "zero", "saltau", "oracle"]
+Adjusted = tuple[Floats, list[Any]]  # the unlabelled rows' posteriors, and a method's extras
+
+DIAGNOSTICS = ["train_prior", "platt_slope", "mean_ratio", "predicted", "sld_prior", "converged"]
 MEASURES = ["accuracy", "precision", "recall", "f1", "brier"]
 COUNTS = ["found", "remaining", "estimated_remaining"]
 
@@ -29,28 +36,75 @@ def pool_sal_tau(fit: Fit, previous: Fit | None) -> Floats:
     )
 
 
-def adjust(method: str, fit: Fit, previous: Fit | None = None) -> Floats:
-    """The unlabelled rows' posteriors by any method but the oracle. No true label gets here."""
-    match method:
-        case "raw":
-            return fit.posteriors[fit.rest]
-        case "sld":
-            return sld(fit.posteriors[fit.rest], fit.train_prior).posteriors
-        case "repaired":
-            return repaired(fit).posteriors
-        case "zero":
-            return np.zeros(len(fit.rest))
-        case "saltau":
-            return pool_sal_tau(fit, previous)[fit.rest]
-    raise ValueError(method)
-
-
 def oracle(fit: Fit, y: Ints) -> Floats:
     """A sigmoid fitted to the unlabelled rows' true labels: a yardstick, not a method."""
     scores, truth = fit.scores[fit.rest], y[fit.rest]
     if truth.min() == truth.max():
         return truth.astype(float)
     return sigmoid(fit_sigmoid(scores, truth), scores)
+
+
+def _sld(fit: Fit) -> Adjusted:
+    raw, prior = fit.posteriors[fit.rest], fit.train_prior
+    result = sld(raw, prior)
+    ratio, predicted = mean_likelihood_ratio(raw, prior), collapses(raw, prior)
+    return result.posteriors, [prior, fit.line[0], ratio, predicted, result.prior, result.converged]
+
+
+def _repaired(fit: Fit) -> Adjusted:
+    result = repaired(fit)
+    return result.posteriors, [result.low, result.high]
+
+
+@dataclass(frozen=True)
+class Method:
+    """`apply` takes a fit, and then what the method `needs`: the previous fit or the true labels.
+
+    `version` is part of the key of its stored results: raise it when they change.
+    """
+
+    apply: Callable[..., Adjusted]
+    extras: tuple[str, ...] = ()
+    needs: Literal["previous", "truth", None] = None
+    version: int = 1
+
+
+METHODS = {
+    "raw": Method(lambda fit: (fit.posteriors[fit.rest], [])),
+    "sld": Method(_sld, tuple(DIAGNOSTICS)),
+    "repaired": Method(_repaired, ("low", "high")),
+    "zero": Method(lambda fit: (np.zeros(len(fit.rest)), [])),
+    "saltau": Method(lambda fit, last: (pool_sal_tau(fit, last)[fit.rest], []), needs="previous"),
+    "oracle": Method(lambda fit, y: (oracle(fit, y), []), needs="truth"),
+}
+
+
+def lookup(method: str | Callable[[Fit], Floats]) -> Method:
+    """The method of that name, or one made of a user's function."""
+    if callable(method):
+        return Method(lambda fit: (method(fit), []))
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    return METHODS[method]
+
+
+def apply(
+    method: str | Callable[[Fit], Floats],
+    fit: Fit,
+    previous: Fit | None = None,
+    y: Ints | None = None,
+) -> Adjusted:
+    """Run a method. The pool's true labels, `y`, go only to one that is listed as needing them."""
+    entry = lookup(method)
+    if entry.needs == "truth" and y is None:
+        raise InputError(f"The method {method!r} needs every true label. Choose another here.")
+    needed = {None: [], "previous": [previous], "truth": [y]}
+    return entry.apply(fit, *needed[entry.needs])  # type: ignore[misc]
+
+
+def adjust(method: str | Callable[[Fit], Floats], fit: Fit, previous: Fit | None = None) -> Floats:
+    """The unlabelled rows' posteriors by any method but the oracle. No true label gets here."""
+    return apply(method, fit, previous)[0]
 
 
 def measure(posteriors: Floats, truth: Ints, labels: Ints) -> list[float]:
@@ -72,6 +126,19 @@ def measure(posteriors: Floats, truth: Ints, labels: Ints) -> list[float]:
         remaining,
         float(posteriors.sum()),
     ]
+
+
+def wss(labels: ArrayLike, recall: float = 0.95) -> float:
+    """Work saved over sampling (Cohen, Hersh, Peterson and Yen, 2006).
+
+    `labels` (n,) are those of the whole pool, in the order read. The result is the share still
+    unread when `recall` is first met, less the 1 - `recall` that a random order would leave.
+    """
+    y, recall = finite("labels", labels), share("recall", recall, closed=True)
+    if y.ndim != 1 or not np.isin(y, (0, 1)).all() or not y.any():
+        raise InputError("labels must be a list of 1 and 0, with at least one 1.")
+    read = np.argmax(np.append(0, np.cumsum(y)) / y.sum() >= recall)
+    return float(recall - read / len(y))
 
 
 def split_brier(posteriors: Floats, truth: Ints) -> tuple[float, float]:

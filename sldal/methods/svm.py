@@ -1,36 +1,72 @@
 """`LinearSVC()` without scikit-learn's per-call overhead, and its cross-validation."""
 
 import threading
+import warnings
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
-from sklearn.svm import _liblinear
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
 
 from sldal.errors import Floats, Ints
 
 Mask = NDArray[np.bool_]
 
+# The releases of scikit-learn on which tests/methods/test_svm.py has passed.
+TESTED = ("1.6.", "1.7.", "1.8.", "1.9.", "1.10.")
 # liblinear has one random generator per process, so two threads would disturb each other.
 _ONE_AT_A_TIME = threading.Lock()
 _SQUARED_HINGE_DUAL = 1
+_MAX_ITER = 1000
 
 
 def solve(X: csr_matrix, labels: Ints, weights: Mask | Floats, tol: float) -> tuple[Floats, float]:
     """The (coefficients, intercept) of the SVM. A row of weight 0 is left out.
 
-    `LinearSVC.fit` spends 2 ms on checks, which is more than a small fit takes, so this calls the
-    private binding below it. X must be float64 with 32-bit indices, as a `Corpus` makes it.
+    X must be float64 with 32-bit indices, as a `Corpus` makes it. Warns if it does not converge.
     """
-    problem: Any = (X, labels.astype(float), True, _SQUARED_HINGE_DUAL, tol)
-    bias, cost, class_weights, max_iter, seed, unused = 1.0, 1.0, np.ones(2), 1000, 0, 0.1
+    solver = _private if sklearn.__version__.startswith(TESTED) else _public
     with _ONE_AT_A_TIME:
-        _liblinear.set_verbosity_wrap(0)
-        coef, _ = _liblinear.train_wrap(
-            *problem, bias, cost, class_weights, max_iter, seed, unused, weights.astype(float)
+        coef, intercept, iterations = solver(X, labels, weights.astype(float), tol)
+    if iterations >= _MAX_ITER:
+        warnings.warn(
+            f"The SVM did not converge in {_MAX_ITER:,} iterations, so its scores, and the results "
+            "that rest on them, may be poor. Scale each document's features to length 1, as "
+            "sklearn.preprocessing.normalize(X) does, or choose another classifier.",
+            ConvergenceWarning,
+            stacklevel=1,
         )
-    return coef[0, :-1], coef[0, -1]
+    return coef, intercept
+
+
+def _private(X: csr_matrix, labels: Ints, weights: Floats, tol: float) -> tuple[Floats, float, int]:
+    """The binding below `LinearSVC.fit`, whose 2 ms of checks outlast a small fit."""
+    from sklearn.svm import _liblinear
+
+    problem: Any = (X, labels.astype(float), True, _SQUARED_HINGE_DUAL, tol)
+    bias, cost, class_weights, seed, unused = 1.0, 1.0, np.ones(2), 0, 0.1
+    _liblinear.set_verbosity_wrap(0)
+    coef, iterations = _liblinear.train_wrap(
+        *problem, bias, cost, class_weights, _MAX_ITER, seed, unused, weights
+    )
+    return coef[0, :-1], coef[0, -1], iterations.max()
+
+
+class _SeedZero(np.random.RandomState):
+    """`LinearSVC` draws liblinear's seed from its `random_state`. This one always yields 0."""
+
+    def randint(self, *_: Any, **__: Any) -> Any:
+        return 0
+
+
+def _public(X: csr_matrix, labels: Ints, weights: Floats, tol: float) -> tuple[Floats, float, int]:
+    model = LinearSVC(dual=True, tol=tol, max_iter=_MAX_ITER, random_state=_SeedZero(0))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(X, labels, weights)
+    return model.coef_[0], model.intercept_[0], model.n_iter_
 
 
 def train(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sldal.errors import Floats, Ints, share, whole
 from sldal.methods.evaluation import split_brier
-from sldal.methods.sampling import CONTROLS
+from sldal.methods.sampling import control
 from sldal.reading.corpus import Corpus
 from sldal.study.experiment import Experiment, LabelledSets, score_sets, start_runs
 from sldal.study.units import Run
@@ -36,7 +36,7 @@ def swap(
     sets: dict[Run, LabelledSets] = {}
     for run in start_runs(experiment.settings, topics, [policy]):
         active = experiment.labelled_rows(run.topic, policy, size, run.repeat)
-        random = experiment.labelled_rows(run.topic, CONTROLS[policy], size, run.repeat)
+        random = experiment.labelled_rows(run.topic, control(policy), size, run.repeat)
         sources = {"active": active, "random": random}
         sets[run] = {
             (run.topic, run.repeat, p, n): np.append(P[run.y[P] == 1], N[run.y[N] == 0])

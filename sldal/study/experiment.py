@@ -1,9 +1,8 @@
 """The paper's experiment: every topic under every policy and its control, scored."""
 
-import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from itertools import chain, product
 from typing import Any
 
@@ -11,110 +10,121 @@ import numpy as np
 import pandas as pd
 
 from sldal.engine.runner import Runner
-from sldal.engine.store import Unit
 from sldal.errors import Floats, InputError, Ints, unknown
 from sldal.files import spreadsheet, write, write_json
+from sldal.methods import evaluation
 from sldal.methods.classifier import Fit
-from sldal.methods.evaluation import COUNTS, MEASURES, METHODS
-from sldal.methods.sampling import CONTROLS, generator, matched_control
-from sldal.study.settings import DEFAULTS, Settings, choices, resolve
-from sldal.study.units import DIAGNOSTICS, Run, as_fit, posteriors
+from sldal.methods.evaluation import COUNTS, DIAGNOSTICS, MEASURES, METHODS
+from sldal.methods.sampling import control, generator, matched_control
+from sldal.study.outputs import describe, prepare, read_record
+from sldal.study.plugins import Choice, Plugin, choose, during
+from sldal.study.settings import Settings, resolve
+from sldal.study.units import Run, as_fit
 
 KEYS = ["topic", "policy", "size", "repeat"]
 LabelledSets = dict[tuple[Any, ...], Ints]
-_LIBRARIES = ["sldal", "numpy", "scipy", "scikit-learn", "pandas", "matplotlib", "papermill"]
+
+
+@dataclass(frozen=True)
+class Work:
+    """What an experiment has computed: each run's labelled sets, and their scores."""
+
+    runner: Runner
+    sets: dict[Run, LabelledSets]
+    table: pd.DataFrame
 
 
 def run_experiment(corpus: Any = "reuters", **parameters: Any) -> "Experiment":
     """Run the experiment, reusing what is stored under `out_dir`, and write metrics.csv there.
 
     The parameters are topics, pool_size, seed_size, batch_size, sizes, policies, classifier,
-    methods, seed, repeats, n_jobs, scheduler and out_dir: see docs/usage.md.
+    methods, seed, repeats, n_jobs, scheduler and out_dir: see docs/usage.md. `Settings` may stand
+    in place of them all.
     """
-    return Experiment(resolve(corpus=corpus, **parameters))
+    if isinstance(corpus, Settings) and parameters:
+        raise InputError("Give either settings or parameters, not both.")
+    settings = corpus if isinstance(corpus, Settings) else resolve(corpus=corpus, **parameters)
+    return Experiment(settings, _conduct(settings))
 
 
-def describe(settings: Settings) -> dict[str, Any]:
-    """The record of a run: its parameters, its corpus's hash and the library versions."""
-    return {
-        "parameters": {name: getattr(settings, name) for name in DEFAULTS}
-        | {"corpus": settings.corpus.name},
-        "corpus_sha256": settings.corpus.fingerprint,
-        "skipped": settings.skipped,
-        "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
-    }
+def _conduct(settings: Settings) -> Work:
+    runs = start_runs(settings, settings.topics, settings.policies)
+    settings = runs[0].settings
+    methods = {name: settings.choice("method", name) for name in settings.methods}
+    with settings.runner() as runner:
+        picks = {run: run.picks(settings.sizes[-1]) for run in runs}
+        runner.run(picks.values(), "active learning")
+        sets = {run: _labelled_sets(run, runner.get(picks[run])["order"]) for run in runs}
+        table = score_sets(runner, sets, KEYS, methods)
+    prepare(settings)  # only now, so that a run that fails leaves the folder as it was
+    folder, columns = settings.out_dir, [*KEYS, "method", *MEASURES, *COUNTS]
+    write(folder / "metrics.csv", spreadsheet(table[columns]))
+    notes = {"extras": read_record(folder).get("extras", {}), "warnings": runner.warnings}
+    write_json(folder / "run.json", describe(settings) | notes)
+    return Work(runner, sets, table)
 
 
 def start_runs(settings: Settings, topics: Iterable[str], policies: Iterable[str]) -> list[Run]:
     """A run for each topic, policy and repeat."""
+    settings = settings.rekeyed()
     labels = {topic: settings.corpus.labels(topic) for topic in topics}
     combinations = product(labels, policies, range(settings.repeats))
     return [Run(settings, t, policy, repeat, labels[t]) for t, policy, repeat in combinations]
 
 
 def score_sets(
-    runner: Runner, sets: dict[Run, LabelledSets], keys: list[str], methods: list[str]
+    runner: Runner,
+    sets: dict[Run, LabelledSets],
+    keys: list[str],
+    methods: Mapping[str, Choice] | list[str],
 ) -> pd.DataFrame:
     """Train on each labelled set and score it: one row per set and method.
 
     A set's key holds its values for the columns `keys`, and its rows are in the order picked.
     """
+    chosen = methods if isinstance(methods, Mapping) else choose("method", methods, METHODS)
     fits = {run: [run.fit(rows) for rows in own.values()] for run, own in sets.items()}
     before = {
-        (run, method): [_previous(run, rows, method) for rows in own.values()]
-        for (run, own), method in product(sets.items(), methods)
+        (run, name): [run.previous(rows, chosen[name]) for rows in own.values()]
+        for (run, own), name in product(sets.items(), chosen)
     }
     scores = {
-        (run, method): run.scores(method, fits[run], before[run, method]) for run, method in before
+        (run, name): run.scores(chosen[name], fits[run], before[run, name]) for run, name in before
     }
     needed = chain(*fits.values(), *before.values())
     runner.run(filter(None, needed), "training")
     runner.run(scores.values(), "scoring")
-    extra_columns = {"sld": DIAGNOSTICS, "repaired": ["low", "high"]}
     rows = []
     for run, own in sets.items():
-        results = {method: runner.get(scores[run, method]) for method in methods}
-        for (i, key), method in product(enumerate(own), methods):
-            row = dict(zip([*keys, "method"], [*key, method], strict=True))
-            row |= zip(MEASURES + COUNTS, results[method]["measures"][i], strict=True)
-            if method in extra_columns:
-                row |= zip(extra_columns[method], results[method]["extras"][i], strict=True)
+        results = {name: runner.get(scores[run, name]) for name in chosen}
+        for (i, key), name in product(enumerate(own), chosen):
+            row = dict(zip([*keys, "method"], [*key, name], strict=True))
+            row |= zip(MEASURES + COUNTS, results[name]["measures"][i], strict=True)
+            if extras := evaluation.lookup(chosen[name]).extras:
+                row |= zip(extras, results[name]["extras"][i], strict=True)
             rows.append(row)
     return pd.DataFrame(rows).astype({"found": int, "remaining": int})
 
 
-def _previous(run: Run, rows: Ints, method: str) -> Unit | None:
-    """The fit one batch earlier, which SALτ needs, if there is one."""
-    earlier = rows[: -run.settings.batch_size]
-    trainable = (
-        len(earlier) >= run.settings.seed_size
-        and np.bincount(run.y[earlier], minlength=2).min() >= 2
-    )
-    return run.fit(earlier) if method == "saltau" and trainable else None
-
-
 class Experiment:
-    """A finished experiment. `metrics` has a row per topic, policy, size, repeat and method."""
+    """A finished experiment. `metrics` has a row per topic, policy, size, repeat and method.
 
-    def __init__(self, settings: Settings) -> None:
+    `run_experiment` makes one. Only for programs written against version 0.1 does
+    `Experiment(settings)` do the work itself.
+    """
+
+    def __init__(self, settings: Settings, work: Work | None = None) -> None:
         self.settings, self.corpus, self.skipped = settings, settings.corpus, settings.skipped
-        self._runner = settings.runner()
-        runs = start_runs(settings, settings.topics, settings.policies)
-        with self._runner as runner:
-            picks = {run: run.picks(settings.sizes[-1]) for run in runs}
-            runner.run(picks.values(), "active learning")
-            self._sets = {run: _labelled_sets(run, runner.get(picks[run])["order"]) for run in runs}
-            self._table = score_sets(runner, self._sets, KEYS, settings.methods)
-        self.metrics = self.score(settings.methods)
-        write(settings.out_dir / "metrics.csv", spreadsheet(self.metrics))
-        write_json(settings.out_dir / "run.json", describe(settings))
+        work = work or _conduct(settings)
+        self._runner, self._sets, self._table = work.runner, work.sets, work.table
+        self.metrics = self._table[[*KEYS, "method", *MEASURES, *COUNTS]].copy()
 
     def __repr__(self) -> str:
         return f"<Experiment on {self.corpus.name}: {len(self.metrics):,} rows of metrics>"
 
-    def score(self, methods: str | list[str]) -> pd.DataFrame:
-        """The metrics table for any `methods`, on the same labelled sets."""
-        return self._scored(choices("method", methods, METHODS), MEASURES + COUNTS, ["method"])
+    def score(self, methods: Any) -> pd.DataFrame:
+        """The metrics table for any `methods`, built in or your own, on the same labelled sets."""
+        return self._scored(methods, MEASURES + COUNTS, ["method"])
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
@@ -145,42 +155,48 @@ class Experiment:
         return as_fit(self._runner.get(run.fit(rows)))
 
     def posteriors(
-        self, topic: str, policy: str, size: int, method: str, repeat: int = 0
+        self, topic: str, policy: str, size: int, method: Any, repeat: int = 0
     ) -> Floats:
         """The posteriors of the unlabelled rows, in row order."""
-        if method not in METHODS:
-            raise unknown("method", method, METHODS)
+        [choice] = self._choose([method]).values()
         run, rows = self._find(topic, policy, size, repeat)
-        unit = _previous(run, rows, method)
+        unit = run.previous(rows, choice)
         previous = as_fit(self._runner.get(unit)) if unit else None
-        return posteriors(method, self.fit(topic, policy, size, repeat), previous, run.y)
+        fit = self.fit(topic, policy, size, repeat)
+        return evaluation.apply(during(choice, str(run)), fit, previous, run.y)[0]
 
-    def _scored(
-        self, methods: list[str], values: list[str], keys: Iterable[str] = ()
-    ) -> pd.DataFrame:
-        table = self._table
-        if not set(methods) <= set(self.settings.methods):
+    def _choose(self, methods: Any) -> dict[str, Choice]:
+        own = {name: one for (kind, name), one in self.settings.own.items() if kind == "method"}
+        return choose("method", methods, METHODS, own)
+
+    def _scored(self, methods: Any, values: list[str], keys: Iterable[str] = ()) -> pd.DataFrame:
+        chosen, table = self._choose(methods), self._table
+        if not set(chosen) <= set(self.settings.methods) or any(
+            isinstance(choice, Plugin)
+            for choice in chosen.values()  # which may have changed
+        ):
             with self._runner as runner:
-                table = score_sets(runner, self._sets, KEYS, methods)
-        return table.loc[table["method"].isin(methods), [*KEYS, *keys, *values]].reset_index(
-            drop=True
-        )
+                table = score_sets(runner, self._sets, KEYS, chosen)
+        rows = table["method"].isin(list(chosen))
+        return table.loc[rows, [*KEYS, *keys, *values]].reset_index(drop=True)
 
-    def _find(self, *key: Any) -> tuple[Run, Ints]:
-        for run, sets in self._sets.items():
-            if key in sets:
-                return run, sets[key]
-        if key[0] in self.skipped:
-            raise InputError(f"Topic {key[0]!r} was skipped: {self.skipped[key[0]]}.")
-        known = {name: self.metrics[name].unique().tolist() for name in KEYS}
+    @cached_property
+    def _index(self) -> dict[tuple[Any, ...], tuple[Run, Ints]]:
+        return {key: (run, rows) for run, sets in self._sets.items() for key, rows in sets.items()}
+
+    def _find(self, topic: str, policy: Any, *place: int) -> tuple[Run, Ints]:
+        key = (self.settings.topic(topic), getattr(policy, "__name__", policy), *place)
+        if key in self._index:
+            return self._index[key]
+        known = {name: self._table[name].unique().tolist() for name in KEYS}
         name, value = next((n, v) for n, v in zip(KEYS, key, strict=True) if v not in known[n])
         raise unknown(name, value, map(str, known[name]))
 
 
 def _labelled_sets(run: Run, order: Ints) -> LabelledSets:
-    control, sizes = CONTROLS[run.policy], run.settings.sizes
+    matched, sizes = control(run.policy), run.settings.sizes
     sets = {(run.topic, run.policy, size, run.repeat): order[:size] for size in sizes}
     for size in sizes:
-        rng = generator(*run.stream(control, size))
-        sets[run.topic, control, size, run.repeat] = matched_control(run.y, order[:size], rng)
+        rng = generator(*run.stream(matched, size))
+        sets[run.topic, matched, size, run.repeat] = matched_control(run.y, order[:size], rng)
     return sets

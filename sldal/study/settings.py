@@ -1,7 +1,9 @@
 """The experiment's parameters: checked, and with their defaults worked out."""
 
 import math
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
+from sldal.engine.content import Content
 from sldal.engine.runner import Runner
 from sldal.errors import InputError, listed, unknown, whole
-from sldal.methods.classifier import CLASSIFIERS
+from sldal.methods.classifier import CLASSIFIERS, Dense
 from sldal.methods.evaluation import METHODS
-from sldal.methods.sampling import CONTROLS
+from sldal.methods.sampling import POLICIES
 from sldal.reading.corpus import Corpus, load_corpus
+from sldal.study import plugins
+from sldal.study.plugins import Choice, Plugin
 
 DEFAULTS: dict[str, Any] = {
     "corpus": "reuters",
@@ -37,7 +42,10 @@ DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Settings:
-    """Checked parameters. `corpus` is the pool, and `skipped` maps a topic to the reason."""
+    """Checked parameters. `corpus` is the pool, and `skipped` maps a topic to the reason.
+
+    `policies` and `methods` are names. `own` holds the user's functions, by (kind, name).
+    """
 
     corpus: Corpus
     topics: list[str] = field(repr=False)
@@ -54,6 +62,22 @@ class Settings:
     n_jobs: int
     scheduler: str | None
     out_dir: Path
+    own: dict[tuple[str, str], Plugin] = field(default_factory=dict, repr=False)
+
+    def choice(self, kind: str, name: str) -> Choice:
+        """The user's "policy" or "method" of that name, or else the name."""
+        return self.own.get((kind, name), name)
+
+    @cached_property
+    def model(self) -> str | Content:
+        """The classifier, as units take it."""
+        if isinstance(self.classifier, str):
+            return self.classifier
+        return Content(Dense(self.classifier) if self.corpus.dense else self.classifier)
+
+    def rekeyed(self) -> "Settings":
+        """The same, with the user's code keyed by what it refers to now."""
+        return replace(self, own={key: own.rekeyed() for key, own in self.own.items()})
 
     def runner(self) -> Runner:
         """What runs and stores this experiment's units."""
@@ -81,23 +105,41 @@ class Settings:
             topic = (shares - 0.03).abs().idxmin()
         size = self.sizes[:2][-1] if size is None else whole("plot_size", size, 1)
         if size not in self.sizes:
-            raise unknown("plot_size", size, map(str, self.sizes))
-        return _topic(topic, self.topics, "plot_topic"), size
+            raise InputError(
+                f"Unknown plot_size {size}. Choose one of sizes, {self.sizes}, or add it to them."
+            )
+        return self.topic(topic, "plot_topic"), size
+
+    def topic(self, name: Any, kind: str = "topic") -> str:
+        """`name`, if it is a topic of this run."""
+        topic = _topic(name, self.corpus.topics, kind)
+        if topic in self.skipped:
+            raise InputError(f"The {kind} {topic!r} was skipped: {self.skipped[topic]}.")
+        if topic not in self.topics:
+            raise InputError(
+                f"The {kind} {topic!r} is in the corpus, but not in topics. Add it to topics, or "
+                "choose one that is."
+            )
+        return topic
 
 
 def resolve(to_the_end: bool = False, /, **parameters: Any) -> Settings:
     """Check `parameters` against the corpus and each other. None stands for the default.
 
-    Reviews that run `to_the_end` of the pool have no use for `sizes`.
+    Reviews that run `to_the_end` of the pool have no use for `sizes`, so bad ones do no harm.
     """
     for name in parameters.keys() - DEFAULTS.keys():
         raise unknown("parameter", name, DEFAULTS)
     given = DEFAULTS | {name: value for name, value in parameters.items() if value is not None}
     n_jobs = joblib.cpu_count() if given["n_jobs"] in (None, -1, "-1") else given["n_jobs"]
+    policies = plugins.choose("policy", given["policies"], POLICIES)
+    methods = plugins.choose("method", given["methods"], METHODS)
+    chosen = [*policies.values(), *methods.values()]
     quick: dict[str, Any] = {
-        "policies": choices("policy", given["policies"], list(CONTROLS)),
+        "policies": list(policies),
         "classifier": _classifier(given["classifier"]),
-        "methods": choices("method", given["methods"], METHODS),
+        "methods": list(methods),
+        "own": {(own.kind, own.name): own for own in chosen if isinstance(own, Plugin)},
         "seed": whole("seed", given["seed"], 0),
         "repeats": whole("repeats", given["repeats"], 1),
         "n_jobs": whole("n_jobs", n_jobs, 1),
@@ -120,22 +162,18 @@ def resolve(to_the_end: bool = False, /, **parameters: Any) -> Settings:
     batch_size = number("batch_size", max(1, (pool_size + 50) // 100), 1)
     seed_size = number("seed_size", max(4, batch_size), 4)  # room for 2 of each class
     sizes = _sizes(seed_size if to_the_end else given["sizes"], seed_size, batch_size, pool_size)
+    if to_the_end:  # sound ones are still recorded, as the same run's other notebooks record them
+        with suppress(InputError):
+            sizes = _sizes(given["sizes"], seed_size, batch_size, pool_size)
     topics, skipped = _topics(given["topics"], pool.positives, pool_size)
     return Settings(pool, topics, skipped, pool_size, seed_size, batch_size, sizes, **quick)
 
 
-def choices(kind: str, value: Any, known: list[str]) -> list[str]:
-    """One or more of the `known` names, from a list or a comma-separated string."""
-    names = listed(value) or [""]
-    for name in names:
-        if name not in known:
-            raise unknown(kind, name, known)
-    return names
-
-
 def _classifier(classifier: Any) -> Any:
+    if isinstance(classifier, str) and ":" in classifier:
+        classifier = plugins.load(classifier)
     if isinstance(classifier, str) or not hasattr(classifier, "get_params"):
-        if classifier not in CLASSIFIERS:
+        if not isinstance(classifier, str) or classifier not in CLASSIFIERS:
             raise unknown("classifier", classifier, CLASSIFIERS)
         return classifier
     scores = hasattr(classifier, "decision_function") or hasattr(classifier, "predict_proba")
@@ -174,7 +212,8 @@ def _topic(name: Any, known: list[str], kind: str = "topic") -> str:
         # papermill's -p turns the topic 001 into the number 1.
         if topic == str(name) or (topic.isdecimal() and int(topic) == name):
             return topic
-    raise unknown(kind, name, known)
+    where = " Notebook 01 lists them all in tables/topics.csv, as does load_corpus(...).topics."
+    raise InputError(f"{unknown(kind, name, known)}{where}")
 
 
 def _topics(given: Any, positives: pd.Series, pool_size: int) -> tuple[list[str], dict[str, str]]:

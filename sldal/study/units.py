@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from sldal.engine.content import Content
 from sldal.engine.store import Arrays, Unit
-from sldal.errors import Floats, Ints
+from sldal.errors import Ints
 from sldal.methods import classifier, evaluation
 from sldal.methods.classifier import Fit
-from sldal.methods.prior_shift import collapses, mean_likelihood_ratio, sld
 from sldal.methods.sampling import active_learning, generator, policy_priority, seed_set
+from sldal.study.plugins import Choice, during
 from sldal.study.settings import Settings
-
-DIAGNOSTICS = ["train_prior", "platt_slope", "mean_ratio", "predicted", "sld_prior", "converged"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +26,9 @@ class Run:
     repeat: int
     y: Ints
 
+    def __str__(self) -> str:
+        return f"topic {self.topic!r}, policy {self.policy}, repeat {self.repeat}"
+
     def stream(self, *purpose: object) -> tuple[object, ...]:
         """The names that a random draw of this topic depends on."""
         return (self.settings.seed, self.repeat, self.topic, *purpose)
@@ -35,17 +37,28 @@ class Run:
         """Active learning up to `size` documents. The result's `order` holds their rows."""
         s = self.settings
         sizes = (s.seed_size, s.batch_size, size)
-        arguments = (self.y, self.stream(), self.policy, s.classifier, sizes, float(random_share))
-        return Unit("picks1", _picks, arguments)
+        policy = during(s.choice("policy", self.policy), str(self))
+        arguments = (self.y, self.stream(), policy, s.model, sizes, float(random_share))
+        return Unit("picks2", _picks, arguments)
 
     def fit(self, rows: Ints) -> Unit:
         """The calibrated classifier on `rows`. `as_fit` reads the result."""
         rows = np.sort(rows).astype(np.int32)
-        return Unit("fit1", _fit, (rows, self.y[rows], self.settings.classifier))
+        return Unit("fit1", _fit, (rows, self.y[rows], self.settings.model))
 
-    def scores(self, method: str, fits: list[Unit], previous: list[Unit | None]) -> Unit:
-        """Each fit's `measures` under `method`, and `extras` for sld and repaired."""
-        return Unit(f"{method}1", _scores, (self.y, method, fits, previous))
+    def previous(self, rows: Ints, method: Choice) -> Unit | None:
+        """The fit one batch before `rows`, if the method needs it and there is one."""
+        if evaluation.lookup(method).needs != "previous":
+            return None
+        earlier = rows[: -self.settings.batch_size]
+        enough = len(earlier) >= self.settings.seed_size
+        trainable = enough and np.bincount(self.y[earlier], minlength=2).min() >= 2
+        return self.fit(earlier) if trainable else None
+
+    def scores(self, method: Choice, fits: list[Unit], previous: list[Unit | None]) -> Unit:
+        """Each fit's `measures` under `method`, and the method's `extras`."""
+        kind = f"{method}{evaluation.lookup(method).version}" if isinstance(method, str) else "own1"
+        return Unit(kind, _scores, (self.y, during(method, str(self)), fits, previous))
 
 
 def as_fit(result: Arrays) -> Fit:
@@ -53,50 +66,42 @@ def as_fit(result: Arrays) -> Fit:
     return Fit(**result)
 
 
-def posteriors(method: str, fit: Fit, previous: Fit | None, y: Ints) -> Floats:
-    """The unlabelled rows' posteriors. Only the oracle is handed the true labels."""
-    return (
-        evaluation.oracle(fit, y)
-        if method == "oracle"
-        else evaluation.adjust(method, fit, previous)
-    )
-
-
-def _picks(
+def learner(
+    loop: Any,
     X: csr_matrix,
     y: Ints,
     stream: tuple[object, ...],
-    policy: str,
+    policy: Choice,
     model: Any,
     sizes: tuple[int, int, int],
     random_share: float,
-) -> Arrays:
+) -> tuple[Ints, Any]:
+    """The seed set of a picks unit, and what `loop` (`active_learning` or `rounds`) makes of it."""
     seed_size, batch_size, size = sizes
     rng = generator(*stream, "seed")
-    seeds, priority = seed_set(y, seed_size, rng), policy_priority(X, policy, model)
-    return {"order": active_learning(priority, y, seeds, batch_size, size, random_share, rng)}
+    seeds = seed_set(y, seed_size, rng)
+    priority = policy_priority(X, policy, _estimator(model), generator(*stream, "policy"))
+    return seeds, loop(priority, y, seeds, batch_size, size, random_share, rng)
+
+
+def _estimator(model: Any) -> Any:
+    return model.value if isinstance(model, Content) else model
+
+
+def _picks(X: csr_matrix, *arguments: Any) -> Arrays:
+    return {"order": learner(active_learning, X, *arguments)[1]}
 
 
 def _fit(X: csr_matrix, rows: Ints, labels: Ints, model: Any) -> Arrays:
-    return vars(classifier.fit(X, rows, labels, model))
+    return vars(classifier.fit(X, rows, labels, _estimator(model)))
 
 
 def _scores(
-    X: csr_matrix, y: Ints, method: str, fits: list[Arrays], previous: list[Arrays | None]
+    X: csr_matrix, y: Ints, method: Choice, fits: list[Arrays], previous: list[Arrays | None]
 ) -> Arrays:
     measures, extras = [], []
     for fit, before in zip(map(as_fit, fits), previous, strict=True):
-        if method == "sld":
-            raw, prior = evaluation.adjust("raw", fit), fit.train_prior
-            result = sld(raw, prior)
-            ratio, predicted = mean_likelihood_ratio(raw, prior), collapses(raw, prior)
-            extras.append([prior, fit.line[0], ratio, predicted, result.prior, result.converged])
-            adjusted = result.posteriors
-        elif method == "repaired":
-            repaired = evaluation.repaired(fit)
-            extras.append([repaired.low, repaired.high])
-            adjusted = repaired.posteriors
-        else:
-            adjusted = posteriors(method, fit, as_fit(before) if before else None, y)
+        adjusted, own = evaluation.apply(method, fit, as_fit(before) if before else None, y)
         measures.append(evaluation.measure(adjusted, y[fit.rest], fit.labels))
+        extras.append(own)
     return {"measures": np.array(measures), "extras": np.array(extras, dtype=float)}

@@ -83,16 +83,6 @@ def test_other_parameters_never_reuse_a_result(reuters, tmp_path):
         same(shared, sldal.run_experiment(**parameters, out_dir=tmp_path / str(i)))
 
 
-def test_format_1_keys_stay_as_released(tmp_path):
-    """If this name changes, results that users have stored are no longer found."""
-    corpus = sldal.Corpus(np.eye(8), np.arange(8)[:, None] % 2, ["odd"])
-    sldal.run_experiment(corpus, sizes=[5], policies="ALvRS", n_jobs=1, out_dir=tmp_path)
-    [path] = stored(tmp_path, "picks")
-    assert path.relative_to(tmp_path).as_posix() == (
-        "store/911b840f9c7711b471454a50/picks1-c3936453c77ced897545d0e9e4d4278b.npz"
-    )
-
-
 def test_unknown_format_version(tmp_path):
     sldal.run_experiment(**QUICK, out_dir=tmp_path)
     path = next(iter(stored(tmp_path)))

@@ -1,0 +1,172 @@
+"""The output folder: the record of its run, and making way for a run with other settings."""
+
+import hashlib
+import json
+import platform
+import re
+import time
+from contextlib import suppress
+from importlib import import_module
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from sldal.errors import InputError
+from sldal.files import slug, write_json
+from sldal.study.settings import DEFAULTS, Settings
+
+# All that the experiment and its notebooks write, by folder. No other file is ever moved.
+# In a name, {topic} is one of the run's topics, {policy} one of its policies, {size} a size.
+WRITTEN = {
+    ".": (["csv"], ["metrics"]),
+    "own_ideas": (["csv", "json"], ["metrics", "run"]),
+    "notebooks": (
+        ["ipynb"],
+        [
+            *["01_data", "02_active_learning", "03_sld_analysis", "04_posterior_distributions"],
+            *["05_sampling_bias", "06_repair", "07_stopping", "10_explore"],
+        ],
+    ),
+    "tables": (
+        ["csv", "tex"],
+        [
+            "topics",
+            *["table1", "table2", "table1_without_runaways", "table2_without_runaways"],
+            *["table_{policy}", "table_{policy}_without_runaways"],
+            *["runaways", "paired_changes", "paired_changes_without_runaways", "claims"],
+            *["brier_parts", "collapse", "swap", "dial"],
+            *["repair", "intervals", "repair_losses"],
+            *["stops", "stopping", "wss"],
+            *["quantifiers", "own_ideas"],
+        ],
+    ),
+    "figures": (
+        ["png", "pdf"],
+        [
+            "prevalence",
+            *["picks_{topic}", "prior_shift"],
+            "finding",
+            "posteriors_{topic}_{policy}_{size}",
+            *["toy_picks", "class_scores_{topic}_{size}", "reliability", "collapse", "dial"],
+            *["reliability_repaired", "repair", "intervals"],
+            *["gain_curves", "stopping"],
+            *["explorer", "quantifiers", "own_ideas"],
+        ],
+    ),
+}
+_LIBRARIES = ["numpy", "scipy", "scikit-learn", "pandas", "matplotlib", "papermill"]
+_DECIDE_NOTHING = {"corpus", "n_jobs", "scheduler", "out_dir"}  # the corpus counts by its hashes
+
+
+def describe(settings: Settings) -> dict[str, Any]:
+    """The record of a run: its parameters, hashes of its data and own code, and the versions."""
+    pool = settings.corpus
+    labels = b"".join(pool.labels(topic).tobytes() for topic in settings.topics)
+    code = {f"{kind} {name}": own.fingerprint for (kind, name), own in settings.own.items()}
+    if not isinstance(settings.model, str):
+        code["classifier"] = settings.model.fingerprint
+    versions = {"python": platform.python_version(), "sldal": import_module("sldal").__version__}
+    return {
+        "parameters": {name: getattr(settings, name) for name in DEFAULTS} | {"corpus": pool.name},
+        "corpus_sha256": pool.fingerprint,
+        "labels_sha256": hashlib.sha256(labels).hexdigest(),
+        "code": code,
+        "skipped": settings.skipped,
+        "versions": versions | {name: version(name) for name in _LIBRARIES},
+    }
+
+
+def prepare(settings: Settings, **extras: Any) -> Path | None:
+    """Make `out_dir` this run's, and return the folder that an earlier run's outputs moved to.
+
+    They move only if the settings differ. `extras` are further parameters, such as a notebook's,
+    which count if the earlier run recorded them too. The store stays where it is.
+    """
+    folder, earlier = settings.out_dir, read_record(settings.out_dir)
+    record = json.loads(json.dumps(describe(settings) | {"extras": extras}, default=str))
+    if earlier:
+        changed = _changed(earlier, record)
+    else:
+        changed = ["unknown"] if (folder / "metrics.csv").exists() else []
+    if earlier and not changed:
+        known = earlier.get("extras", {})
+        if extras.keys() - known.keys():
+            write_json(folder / "run.json", earlier | {"extras": known | extras})
+        return None
+    files = _outputs(folder, earlier) if changed else []
+    if (folder / "run.json").exists() and (files or not earlier):
+        files.append(folder / "run.json")  # last: if the move is cut short, the next run ends it
+    aside = _move(files, folder) if files else None
+    if aside:
+        print(
+            f"{folder} held a run with other settings ({', '.join(changed) or 'unknown'}). "
+            f"Its outputs are now in {aside}.",
+            flush=True,
+        )
+    write_json(folder / "run.json", record)
+    return aside
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """The folder's run.json; empty if it is missing, damaged or another program's."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        record = json.loads((folder / "run.json").read_bytes())
+        if record["parameters"].keys() >= DEFAULTS.keys():
+            return record
+    return {}
+
+
+def _changed(earlier: dict[str, Any], record: dict[str, Any]) -> list[str]:
+    """The settings that both records hold, and that differ."""
+
+    def flat(run: dict[str, Any]) -> dict[str, Any]:
+        values = {name: run["parameters"][name] for name in DEFAULTS if name not in _DECIDE_NOTHING}
+        hashes = {"corpus": run.get("corpus_sha256"), "labels": run.get("labels_sha256")}
+        # An estimator's printed form may hold an address, so its hash speaks for it where it can.
+        code = run.get("code", {}) if "code" in earlier else {}
+        return values | {k: v for k, v in hashes.items() if v} | code | run.get("extras", {})
+
+    old, new = flat(earlier), flat(record)
+    changed = [name for name in new if name in old and old[name] != new[name]]
+    implied = {"topics", "pool_size", "corpus"} & {*changed}
+    return [name for name in changed if not (name == "labels" and implied)]
+
+
+def _outputs(folder: Path, record: dict[str, Any]) -> list[Path]:
+    """The files in `folder` that the recorded run, or its notebooks, wrote."""
+    run = record.get("parameters", {})
+    fields = {"topic": "topics", "policy": "policies", "size": "sizes"}
+    found = []
+    for place, (endings, patterns) in WRITTEN.items():
+        names = set()
+        for pattern in patterns:
+            filled = [pattern]
+            for field in re.findall(r"{(\w+)}", pattern):
+                values = run.get(fields[field], [])
+                filled = [name.replace(f"{{{field}}}", str(v)) for name in filled for v in values]
+            names |= {f"{slug(name)}.{ending}" for name in filled for ending in endings}
+        found += [path for path in sorted((folder / place).glob("*")) if path.name in names]
+    return [path for path in found if path.is_file()]
+
+
+def _move(files: list[Path], folder: Path) -> Path:
+    stamp = time.strftime("%Y-%m-%d_%H%M%S")
+    try:
+        (folder / "earlier").mkdir(exist_ok=True)
+        for number in count(1):
+            aside = folder / "earlier" / (stamp if number == 1 else f"{stamp}_{number}")
+            with suppress(FileExistsError):
+                aside.mkdir()
+                break
+        for file in files:
+            target = aside / file.relative_to(folder)
+            target.parent.mkdir(exist_ok=True)
+            with suppress(FileNotFoundError):  # another run in this folder has just moved it
+                file.rename(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot move the earlier run's {error.filename} aside: {error.strerror}. Close any "
+            "program that has it open, or choose another out_dir, then run again."
+        ) from None
+    return aside
