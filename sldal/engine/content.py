@@ -6,13 +6,14 @@ notebook's function the kernel's file names and line numbers, which change with 
 
 import dis
 import hashlib
+import io
 import pickle
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -65,7 +66,9 @@ class Content:
         for name in modules:
             cloudpickle.register_pickle_by_value(sys.modules[name])
         try:
-            return cloudpickle.dumps((self.value, self._imported))
+            buffer = io.BytesIO()
+            _Pickler(buffer).dump((self.value, self._imported))
+            return buffer.getvalue()
         except Exception as error:  # any object's own __reduce__ may raise
             name = getattr(self.value, "__name__", type(self.value).__name__)
             raise InputError(
@@ -75,6 +78,21 @@ class Content:
         finally:
             for name in modules:
                 cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Adds `functools.cache`, which would go by name, and `cached_property`, which holds a lock."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is type(_installed):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if type(value) is cached_property:
+            return cached_property, (value.func,), {"attrname": value.attrname}
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _received(packed: bytes, fingerprint: str) -> Content:

@@ -61,9 +61,7 @@ def _load(folder: Path) -> pd.DataFrame:
     settings = record["parameters"]
     try:
         # A topic may be called NA or 001.
-        table = pd.read_csv(
-            file, usecols=_TYPES, dtype=_TYPES, keep_default_na=False, float_precision="round_trip"
-        )
+        table = pd.read_csv(file, usecols=_TYPES, dtype=_TYPES, keep_default_na=False)
     except (OSError, ValueError):
         table = pd.DataFrame()
     counts = [len(settings[name]) for name in ("topics", "policies", "sizes", "methods")]

@@ -30,7 +30,7 @@ def test_a_killed_run_resumes(small, tmp_path, how):
     # Ctrl-C reaches the whole group; a kill may hit the main process alone.
     (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
     errors = process.communicate(timeout=120)[1]  # returns only once the workers are gone too
-    assert ("run the same again to resume" in errors) == (how == signal.SIGINT)
+    assert errors.count("run the same again to resume") == (how == signal.SIGINT)
     kept = stored(tmp_path)
     assert 0 < len(kept) < len(stored(small.settings.out_dir))
     same(sldal.run_experiment(**SMALL, n_jobs=1, out_dir=tmp_path), small)

@@ -160,3 +160,22 @@ def test_bad_parameters_are_refused_before_any_work(reuters, tmp_path, parameter
 def test_asking_for_what_was_not_run(small):
     with pytest.raises(sldal.InputError, match="Unknown size 81"):
         small.labelled_rows("acq", "ALvRS", 81)
+
+
+def test_the_topic_to_plot(reuters):
+    settings = resolve(corpus=reuters, pool_size=1000, topics=pd.Index(["acq", "wheat", "nkr"]))
+    assert settings.topics == ["acq", "wheat"] and settings.example("acq") == ("acq", 40)
+    for topic, message in [
+        ("crude", "Add it to topics"),
+        ("nkr", "was skipped"),
+        ("crud", "Did you mean 'crude'.*tables/topics.csv"),
+    ]:
+        with pytest.raises(sldal.InputError, match=message):
+            settings.example(topic)
+
+
+def test_changing_a_result_does_not_change_the_experiment(tiny):
+    run = sldal.run_experiment(**tiny)
+    run.fit("rare", "ALvRS", 30).scores[:] = 0
+    run.metrics["brier"] = 0
+    assert run.fit("rare", "ALvRS", 30).scores.all() and run.score("raw")["brier"].all()

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+import sklearn
+from scipy.sparse import csr_matrix
+from sklearn.exceptions import ConvergenceWarning
+
+from sldal.methods import classifier, svm
+
+
+@pytest.mark.parametrize("rough", [False, True])
+@pytest.mark.parametrize("topic", ["acq", "cocoa"])
+def test_the_binding_and_the_public_class_agree_exactly(reuters, monkeypatch, topic, rough):
+    X, y, rows = reuters.X[:1500], reuters.labels(topic), np.arange(700)
+
+    def results(tested):
+        monkeypatch.setattr(svm, "TESTED", tested)
+        fit = classifier.fit(X, rows, y[rows], rough=rough)
+        weighted = svm.solve(X[rows], y[rows], np.linspace(0, 2, 700), 0.1)
+        return np.hstack([fit.scores, fit.held_out, *weighted])
+
+    np.testing.assert_array_equal(results(svm.TESTED), results(()))
+
+
+def test_an_untested_version_goes_through_the_public_class(monkeypatch):
+    monkeypatch.setattr(sklearn, "__version__", "1.100.0")
+    monkeypatch.setattr(svm, "_private", None)
+    coef, _ = svm.solve(csr_matrix(np.eye(2)), np.array([0, 1]), np.ones(2), 1e-6)
+    assert coef == pytest.approx([-2 / 3, 2 / 3], abs=1e-4)
+
+
+@pytest.mark.parametrize("tested", [svm.TESTED, ()])
+def test_a_fit_that_does_not_converge_says_so(monkeypatch, tested):
+    monkeypatch.setattr(svm, "TESTED", tested)
+    X = csr_matrix(np.random.default_rng(0).normal(100, 30, (60, 3)))
+    with pytest.warns(ConvergenceWarning, match="did not converge.*Scale") as caught:
+        svm.solve(X, np.arange(60) % 2, np.ones(60), 1e-4)
+    assert len(caught) == 1

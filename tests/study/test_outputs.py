@@ -1,0 +1,94 @@
+import json
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import stored
+from sklearn.exceptions import ConvergenceWarning
+
+import sldal
+from sldal.study.outputs import prepare
+from sldal.study.settings import resolve
+
+OURS = ["tables/table1.csv", "figures/posteriors_rare_ALvUS_50.pdf", "notebooks/01_data.ipynb"]
+THEIRS = [
+    *["notes.txt", "tables/mine.csv", "figures/posteriors_mine.png", "notebooks/mine.ipynb"],
+    *["report.html", "summary.json", "audit_sample.csv", "notebooks/08_your_review.ipynb"],
+]
+
+
+def test_other_settings_move_our_outputs_aside_and_no_others(tiny, capsys):
+    folder, first = tiny["out_dir"], sldal.run_experiment(**tiny)
+    for name in OURS + THEIRS:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(name)
+    files = stored(folder)
+    sldal.run_experiment(**tiny, topics="rare")
+    [aside] = (folder / "earlier").iterdir()
+    assert f"(topics). Its outputs are now in {aside}" in capsys.readouterr().out
+    moved = {path.relative_to(aside).as_posix() for path in aside.rglob("*.*")}
+    assert moved == {"metrics.csv", "run.json", *OURS}
+    assert all((folder / name).exists() == (name in THEIRS) for name in OURS + THEIRS)
+    assert stored(folder) == files
+    pd.testing.assert_frame_equal(sldal.load_results(aside)[first.metrics.columns], first.metrics)
+
+
+def test_the_same_settings_move_nothing(tiny):
+    assert prepare(resolve(**tiny), targets="0.9") is None
+    sldal.run_experiment(**tiny)
+    assert prepare(resolve(**tiny | {"n_jobs": 2, "sizes": "50,30"})) is None
+    assert prepare(sldal.run_reviews(**tiny, n_topics=1).settings, targets="0.9") is None
+    assert not (tiny["out_dir"] / "earlier").exists()
+    assert prepare(resolve(**tiny), targets="0.8").is_dir()
+
+
+def test_other_labels_other_code_and_a_lost_record_count_too(tiny):
+    def run(share=0.5, **changes):
+        flat = {"flat": lambda fit: np.full(len(fit.rest), share)}
+        sldal.run_experiment(**tiny | changes, methods=flat)
+        return len(list(tiny["out_dir"].glob("earlier/*/metrics.csv")))
+
+    corpus = tiny["corpus"]
+    relabelled = sldal.Corpus(corpus.X, corpus.Y[::-1], corpus.topics)
+    assert [run(), run(), run(0.1), run(0.1, corpus=relabelled)] == [0, 0, 1, 2]
+    (tiny["out_dir"] / "run.json").write_text("{")
+    assert run(0.1, corpus=relabelled) == 3
+
+
+def test_load_results_keeps_names_and_numbers(tiny, tmp_path):
+    corpus = tiny["corpus"]
+    runs = [
+        sldal.run_experiment(
+            **tiny | {"corpus": sldal.Corpus(corpus.X, corpus.Y, names), "out_dir": tmp_path / out},
+            seed=seed,
+        )
+        for out, seed, names in [("a", 1, ["NA", "=1+1"]), ("b", 2, ["001", "2"])]
+    ]
+    table = sldal.load_results([tmp_path / "a", str(tmp_path / "b")])
+    expected = pd.concat([run.metrics for run in runs], ignore_index=True)
+    pd.testing.assert_frame_equal(table[expected.columns], expected, rtol=1e-12, atol=1e-15)
+    assert table.groupby("seed")["topic"].first().to_dict() == {1: "NA", 2: "001"}
+    y, rows = corpus.labels("common"), runs[0].labelled_rows("NA", "ALvRS", 30)
+    shares = table.loc[0, ["train_prevalence", "test_prevalence"]].tolist()
+    assert shares == [y[rows].mean(), np.delete(y, rows).mean()]
+
+    with pytest.raises(sldal.InputError, match="no finished experiment.*Did you mean"):
+        sldal.load_results(tmp_path)
+    file = tmp_path / "a" / "metrics.csv"
+    file.write_text(file.read_text()[:500])
+    with pytest.raises(sldal.InputError, match="rows or columns are missing"):
+        sldal.load_results(tmp_path / "a")
+
+
+def test_no_convergence_is_told_from_workers_and_from_the_store(tiny):
+    corpus = tiny["corpus"]
+    unscaled = sldal.Corpus(corpus.X.toarray()[:, -3:] * 500 + 100, corpus.Y, corpus.topics)
+    options = tiny | {"corpus": unscaled, "topics": "common", "sizes": 30, "n_jobs": 2}
+    for _ in ("computed", "stored"):
+        with pytest.warns(ConvergenceWarning, match="SVM did not converge") as caught:
+            sldal.run_experiment(**options)
+        assert len(caught) == 1
+    assert "converge" in json.loads((tiny["out_dir"] / "run.json").read_text())["warnings"][0]
+    with warnings.catch_warnings(action="error"):
+        sldal.run_experiment(**tiny)
