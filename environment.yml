@@ -5,7 +5,6 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - biopython>=1.83
   - charset-normalizer>=3.3
   - cloudpickle>=3
   - ipykernel>=6.29
@@ -24,7 +23,10 @@ dependencies:
   - seaborn-base>=0.13
   - threadpoolctl>=3.5
   - tqdm>=4.66
+  - xlrd>=2.0.1
   - pip
   - pip:
+      - bibtexparser>=2.1
+      - chardet>=7.7
       - rispy>=0.10
       - --editable .

@@ -19,7 +19,7 @@ MOVED = {
     "corpus": "reading.corpus",
     "evaluation": "methods.evaluation",
     "experiment": "study.experiment study.outputs",
-    "formats": "reading.formats",
+    "formats": "reading.formats reading.table",
     "notebook": "display.notebook",
     "plots": "display.plots",
     "plots.base": "display.plots.base",

@@ -1,49 +1,70 @@
-"""What the cells of an export mean: decisions, and the screening order."""
+"""What the cells of an export mean: decisions, DOIs and the screening order."""
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
 import pandas as pd
 
 from sldal.errors import InputError
+from sldal.reading.tools import UNREAD, UNSETTLED, WORDS, Meaning, plain
 
-# NA, NaN and NaT are how R and pandas write a blank.
 BLANKS = {"", "undecided", "not_seen", "na", "n/a", "nan", "nat"}
-_WORDS = (
-    dict.fromkeys(["yes", "y", "true", "included", "include", "relevant"], 1)
-    | dict.fromkeys(["no", "n", "false", "excluded", "exclude", "irrelevant", "not relevant"], 0)
-    | dict.fromkeys(["maybe", "conflict", *BLANKS])
-)
 _ASREVIEW = re.compile(r"ASReview_(relevant|irrelevant|not_seen)", re.IGNORECASE)
-_RAYYAN = re.compile(r"RAYYAN-INCLUSION:\s*\{(.*?)\}", re.IGNORECASE | re.DOTALL)
+_RAYYAN = re.compile(r"RAYYAN-INCLUSION:\s*\{([^{}]*)\}", re.IGNORECASE)
 _VOTE = re.compile(r'(?:=>|":)\s*"+([^"]*)"')
-_TAG = re.compile(r"(?:^|[;|\n])\s*((?:in|ex)cluded?|(?:ir)?relevant|maybe)\s*(?=$|[;|\n])", re.I)
+_TAG = re.compile(
+    r"(?:^|[;|\n])[^\S\n]*((?:in|ex)cluded?|(?:ir)?relevant|maybe)\s*(?=$|[;|\n])", re.I
+)
 TIME_IN_NOTE = r'(?i)asreview_time:\s*"?([^";<\n]+)'
 _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})\b"
 
 
-def decision(votes: Iterable[str], where: str) -> int | None:
-    """1 or 0 if all the non-blank `votes` say so, else None."""
-    seen: set[int | None] = set()
+def word(vote: str) -> str:
+    """A vote as the tables of words spell it: -1,0 is "-1", and Not Vetted is "not_vetted"."""
+    vote = vote.strip().replace("\u2212", "-")
+    if re.fullmatch(r"(?i)[+-]?\d{1,9}([.,]\d*)?(e[+-]?\d{1,2})?", vote):
+        return f"{float(vote.replace(',', '.')) + 0:.12g}"
+    # Punctuation around a word may be doubt, as in "yes?", so it stays.
+    return plain(vote) if re.fullmatch(r"[^\W\d][\w\s/-]*", vote) else vote.casefold()
+
+
+def meaning(votes: Iterable[str], where: str, words: Mapping[str, Meaning] = WORDS) -> Meaning:
+    """What all the `votes` that were cast agree on; UNSETTLED if they differ."""
+    seen = set()
     for vote in filter(None, votes):
-        word = vote.strip().casefold()
-        if re.fullmatch(r"1([.,]0*)?(e\+?0+)?|0([.,]0*)?(e[+-]?\d+)?", word):
-            seen.add(int(word[0]))
-        elif word in _WORDS:
-            seen.add(_WORDS[word])
+        if (own := word(vote)) in words:
+            seen.add(words[own])
+        elif own == "-1":
+            raise InputError(
+                f"{where} has the decision {vote!r}, which means exclude in some tools and unread "
+                "in others. Set irrelevant_values to -1 if it means exclude, or to 0 if unread."
+            )
         else:
             raise InputError(
                 f"{where} has the decision {vote[:40]!r}. Use 1 or 0, yes or no, included or "
-                "excluded, or a blank if undecided; or name another column as label_column."
+                "excluded, or a blank if undecided; list your own words in relevant_values and "
+                "irrelevant_values; or name another column as label_column."
             )
-    return seen.pop() if len(seen) == 1 else None
+    seen.discard(UNREAD)
+    return UNSETTLED if len(seen) > 1 else next(iter(seen), UNREAD)
+
+
+def decision(votes: Iterable[str], where: str) -> int | None:
+    """1 or 0 if all the non-blank `votes` say so, else None."""
+    found = meaning(votes, where)
+    return found if isinstance(found, int) else None
+
+
+def rayyan_blocks(note: str) -> list[list[str]]:
+    """The votes in each of a note's RAYYAN-INCLUSION blocks."""
+    return [_VOTE.findall(block) for block in _RAYYAN.findall(note)]
 
 
 def votes_in_note(note: str) -> list[str]:
     """The decisions in a note or a list of tags. ASReview's marks outrank an earlier import's."""
-    rayyan = [vote for block in _RAYYAN.findall(note) for vote in _VOTE.findall(block)]
+    rayyan = [vote for block in rayyan_blocks(note) for vote in block]
     return _ASREVIEW.findall(note) or rayyan or _TAG.findall(note)
 
 
@@ -58,19 +79,26 @@ def screening_order(cells: pd.Series, day_first: bool | None) -> pd.Series:
 
     The index of `cells` says where each one stands in the file.
     """
-    given = cells[~cells.str.casefold().isin(BLANKS)]
-    if given.str.fullmatch(r"\d{1,3}([.,\s']\d{3})*").all():
-        numbers = pd.to_numeric(given.str.replace(r"\D", "", regex=True))
-    else:
-        numbers = pd.to_numeric(given.str.replace(",", "."), errors="coerce")
+    filled = ~cells.str.casefold().isin(BLANKS).to_numpy()
+    given = cells[filled]
+    numbers = as_numbers(given)
     values = numbers if numbers.notna().mean() > 0.5 or given.empty else _times(given, day_first)
     if values.isna().any():
-        where = values.isna().idxmax()
+        where, cell = next(given[values.isna().to_numpy()].items())
         raise InputError(
-            f"{where} has the screening order {given[where][:40]!r}. Use numbers throughout, or "
+            f"{where} has the screening order {cell[:40]!r}. Use numbers throughout, or "
             "times such as 2025-04-23 18:24:19; or name another column as order_column."
         )
-    return values.rank(method="min").reindex(cells.index).astype("Int64")
+    ranks = pd.Series(pd.NA, cells.index, "Int64")
+    ranks[filled] = values.rank(method="min").to_numpy(int)
+    return ranks
+
+
+def as_numbers(cells: pd.Series) -> pd.Series:
+    """The cells' numbers, with either decimal mark or with thousands apart; else NaN."""
+    if cells.str.fullmatch(r"[0-9]{1,3}([.,\s'][0-9]{3}){0,4}").all():
+        return pd.to_numeric(cells.str.replace(r"\D", "", regex=True))
+    return pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
 
 
 def _times(cells: pd.Series, day_first: bool | None) -> pd.Series:
@@ -83,9 +111,10 @@ def _times(cells: pd.Series, day_first: bool | None) -> pd.Series:
         with warnings.catch_warnings(action="ignore"):
             readings.append(pd.to_datetime(spelt, format="mixed", utc=True, errors="coerce"))
     if not readings or not readings[0].rank().equals(readings[-1].rank()):
-        where = (parts[0].notna() & (parts[0] != parts[1])).idxmax()
+        at = (parts[0].notna() & (parts[0] != parts[1])).argmax()
+        where, cell = cells.index[at], cells.iloc[at]
         raise InputError(
-            f"{where} has the ambiguous date {cells[where]!r}: the screening order depends on "
+            f"{where} has the ambiguous date {cell[:40]!r}: the screening order depends on "
             "whether day or month comes first. Set day_first, or write dates as 2025-04-23."
         )
     return readings[0]

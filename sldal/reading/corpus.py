@@ -1,10 +1,12 @@
 """Fully labelled corpora: Reuters-21578, RCV1-v2, or the user's own."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,13 @@ from sklearn.datasets import fetch_rcv1, get_data_home
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from sldal.errors import InputError, Ints, unknown
+from sldal.reading import labelled
+from sldal.reading.labelled import Columns
+from sldal.reading.paths import missing
 from sldal.reading.records import read_records
 
 _REUTERS = Path(__file__).parents[1] / "data" / "reuters.npz"
+_FRAME_OPTIONS = ["text", "labels", "features"]
 _RCV1_CACHE = ("samples", "sample_id", "sample_topics", "topics_names")
 
 
@@ -63,6 +69,30 @@ class Corpus:
         object.__setattr__(self, "X", X)
         object.__setattr__(self, "Y", Y.astype(np.int8))
 
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        text: Columns = None,
+        labels: Columns = None,
+        features: Columns = None,
+        name: str = "custom",
+    ) -> "Corpus":
+        """A corpus with one document for each row of `frame`, in that order.
+
+        `text` names the columns to join and turn into tf-idf features; or `features` names columns
+        of numbers, or one of vectors, which stay dense. `labels` names columns of 1 and 0, a topic
+        each, or one column of class names. What is not named is inferred, if there is one choice.
+        """
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"from_frame needs a DataFrame; got {type(frame).__name__}.")
+        documents, Y, topics = labelled.split(frame, text, labels, features)
+        if isinstance(documents, list):
+            return cls(
+                vectorise(pd.DataFrame({"title": documents, "abstract": ""})), Y, topics, name
+            )
+        return cls(documents, Y, topics, name)
+
     def __repr__(self) -> str:
         return f"<{self.name}: {self.X.shape[0]:,} documents, {len(self.topics)} topics>"
 
@@ -90,25 +120,35 @@ class Corpus:
         return self if size == len(self.Y) else replace(self, X=self.X[:size], Y=self.Y[:size])
 
 
-def load_corpus(corpus: str | PathLike[str] = "reuters", **columns: Any) -> Corpus:
-    """Load "reuters" (bundled), "rcv1" (downloaded once), a folder or a fully labelled file.
+def load_corpus(corpus: str | PathLike[str] | pd.DataFrame = "reuters", **columns: Any) -> Corpus:
+    """Load "reuters" (bundled), "rcv1" (downloaded once), a folder, a file or a DataFrame.
 
-    A folder holds X.npz, Y.npz and topics.txt. A file is anything that `read_records` reads, and
-    takes its `columns` options; its one topic is "relevant".
+    A folder holds X.npz, Y.npz and topics.txt. A fully screened review takes the `columns` options
+    of `read_records`, and its one topic is "relevant". Any other file, and a DataFrame, is read as
+    by `Corpus.from_frame`, and takes its `text`, `labels` and `features`.
     """
+    if isinstance(corpus, pd.DataFrame):
+        _check_options(columns, _FRAME_OPTIONS)
+        return Corpus.from_frame(corpus, **columns)
+    if not isinstance(corpus, str | int | float | PathLike):
+        raise InputError(
+            "corpus must be 'reuters', 'rcv1', a path, a DataFrame or a Corpus; got "
+            f"{type(corpus).__name__}. For a matrix, give sldal.Corpus(X, Y, topics)."
+        )
     if corpus == "reuters":
         counts, _, labels, topics = reuters_counts()
         weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
         return Corpus(weights, labels, topics, "Reuters-21578")
     if corpus == "rcv1":
         return _rcv1()
-    path = Path(str(corpus)).expanduser()
-    if not path.exists():
+    path = Path(os.path.expanduser(str(corpus)))
+    if corpus == "" or not os.path.exists(path):
+        where = "" if corpus == "" else f" {missing(path, ['reuters', 'rcv1'])}"
         raise InputError(
-            f"Unknown corpus {str(corpus)!r}: there is no such file or folder. "
-            "Give 'reuters', 'rcv1', or the path of a corpus folder or labelled CSV."
+            f"Unknown corpus {str(corpus)!r}.{where} Give 'reuters', 'rcv1', or the path of a "
+            "corpus folder or labelled CSV."
         )
-    return _folder(path) if path.is_dir() else _screening_set(path, columns)
+    return _folder(path) if path.is_dir() else _file(path, columns)
 
 
 def reuters_counts() -> tuple[csr_matrix, list[str], Ints, list[str]]:
@@ -171,11 +211,39 @@ def _folder(path: Path) -> Corpus:
     return Corpus(parts["X.npz"], parts["Y.npz"], topics, path.resolve().name)
 
 
-def _screening_set(path: Path, columns: dict[str, Any]) -> Corpus:
+def _check_options(given: Iterable[str], known: list[str]) -> None:
+    for option in given:
+        if option not in known:
+            raise unknown("option", option, known)
+
+
+def _file(path: Path, options: dict[str, Any]) -> Corpus:
+    name = Path(path.name.removesuffix(".gz")).stem
+    if options.keys() & {*_FRAME_OPTIONS}:
+        _check_options(options, [*_FRAME_OPTIONS, "encoding"])
+    else:
+        _check_options(options, [*signature(read_records).parameters][1:] + _FRAME_OPTIONS)
+        try:
+            return _screening_set(path, name, options)
+        except InputError:
+            if options.keys() - {"encoding"} or not labelled.has_topics(path, **options):
+                raise
+    try:
+        frame = labelled.read_frame(path, **options)
+        text, labels, features = map(options.get, _FRAME_OPTIONS)
+        return Corpus.from_frame(frame, text, labels, features, name)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+
+
+def _screening_set(path: Path, name: str, columns: dict[str, Any]) -> Corpus:
     records = read_records(path, **columns)
     label, column = records["label"], records.attrs["columns"]["label"]
     if column is None:
-        raise InputError(f"{path.name} has no label column. Add one headed 'label', of 1 and 0.")
+        raise InputError(
+            f"{path.name} has no label column. Add a column of 1 and 0 for each topic, or one of "
+            "class names headed 'label'."
+        )
     if label.isna().any():
         raise InputError(
             f"{path.name}: {label.isna().sum()} records have no decision in {column!r}, first "
@@ -187,5 +255,4 @@ def _screening_set(path: Path, columns: dict[str, Any]) -> Corpus:
             f"{path.name}: the label column {column!r} holds one class only. "
             "Export the relevant and the irrelevant records together."
         )
-    name = Path(path.name.removesuffix(".gz")).stem
     return Corpus(vectorise(records), label.to_numpy(int)[:, None], ["relevant"], name)

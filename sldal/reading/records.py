@@ -1,30 +1,23 @@
-"""The records of a review: which columns hold their text, decisions and screening order."""
+"""The records of a review, from one export or from several."""
 
-import re
-from os import PathLike
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from sldal.errors import InputError, unknown
-from sldal.reading.cells import BLANKS, TIME_IN_NOTE, decision, doi, screening_order, votes_in_note
-from sldal.reading.formats import Table, read_table
-
-# Best first. asreview_ranking is left out on purpose: it is not the screening order.
-_NAMES = {
-    "title": "title primary_title document_title article_title item_title record_title ti t1",
-    "abstract": "abstract abstract_note notes_abstract abstract_text ab n2 text",
-    "label": "asreview_label final_included included label_included included_label included_final "
-    "included_flag include label decision screening_decision final_decision relevant relevance "
-    "inclusion label_abstract_screening",
-    "order": "asreview_time screening_order screen_order review_order labeling_time screened_at "
-    "screening_time screening_date date_screened decision_time decision_date order",
-}
-_NOTES = "notes note research_notes n1 tags tag manual_tags labels keywords".split()
+from sldal.reading.cells import BLANKS, as_numbers, screening_order
+from sldal.reading.decisions import own_words
+from sldal.reading.export import ROLES, Export, header_score, interpret
+from sldal.reading.formats import read_table
+from sldal.reading.paths import Source, expand
+from sldal.reading.table import NoHeader, check_size
+from sldal.reading.tools import COVIDENCE, stage_in_name
 
 
 def read_records(
-    path: str | PathLike[str],
+    path: Source,
     *,
     title_column: str | None = None,
     abstract_column: str | None = None,
@@ -32,146 +25,159 @@ def read_records(
     order_column: str | None = None,
     encoding: str | None = None,
     day_first: bool | None = None,
+    relevant_values: Any = None,
+    irrelevant_values: Any = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx, RIS or MEDLINE export, one row per record.
+    """Read an export, or a list or folder of them, one row per record and copies included.
 
     The columns are `title`, `abstract`, `label` (1, 0 or NA) and `order` (the rank in screening
     order, or NA). `attrs` says which `columns` and `encoding` were used, and holds `warnings`.
     Name a column to override the choice. `day_first` settles dates such as 03/04/2025.
+    `relevant_values` and `irrelevant_values` list your own words for the decisions.
     """
-    named = (title_column, abstract_column, label_column, order_column)
-    records, _ = read_export(path, dict(zip(_NAMES, named, strict=True)), encoding, day_first)
-    return records[list(_NAMES)]
+    columns = (title_column, abstract_column, label_column, order_column)
+    named = dict(zip(ROLES, columns, strict=True))
+    records, _ = read_export(path, named, encoding, day_first, relevant_values, irrelevant_values)
+    return records[list(ROLES)]
 
 
 def read_export(
-    path: str | PathLike[str],
+    path: Source,
     named: dict[str, str | None],
     encoding: str | None = None,
     day_first: bool | str | None = None,
-    relevant_values: object = None,
-    irrelevant_values: object = None,
+    relevant_values: Any = None,
+    irrelevant_values: Any = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The records as `read_records` gives them, and the file's other columns as text."""
-    chosen = {role: str(name) for role, name in named.items() if name not in (None, "")}
-    wanted = {role: names.split() for role, names in _NAMES.items()}
-    wanted |= {role: [_plain(name)] for role, name in chosen.items()}
+    """The records, and the files' other columns as text.
+
+    Beside the columns of `read_records` stand `doi`, the tool's `id` and duplicate `group` ("" if
+    none), `prior` (known beforehand) and `unsettled` (a maybe, or screeners who disagree).
+    `attrs` also has the `tool`, a `name` to show, and the `files` that were read.
+    """
     flags = {"none": None, "true": True, "false": False}
     if str(day_first).lower() not in flags:
         raise unknown("day_first", day_first, ["true", "false"])
-
-    def score(cells: list[str]) -> int:
-        plain = {_plain(cell) for cell in cells if len(cell) < 200}
-        has = {role for role in _NAMES if plain & {*wanted[role], *_NAMES[role].split()}}
-        return len(has) if has & {"title", "abstract"} else 0
-
-    file = Path(str(path)).expanduser()
+    chosen = {role: str(name) for role, name in named.items() if name not in (None, "")}
+    words = own_words(relevant_values, irrelevant_values)
+    files, name, warnings = expand(path)
+    exports: dict[Path, Export] = {}
+    for file, in_folder in files.items():
+        try:
+            table = read_table(file, header_score(chosen), encoding)
+            exports[file] = interpret(table, chosen, stage_in_name(file.name), words)
+            rows = sum(len(own.records) for own in exports.values())
+            columns = {name for own in exports.values() for name in own.others}
+            check_size(records=rows, cells=rows * len(columns))
+        except InputError as error:
+            if not (in_folder and isinstance(error, NoHeader) and file.suffix == ".txt"):
+                raise InputError(f"{file.name}: {error}") from None
+            warnings.append(f"{file.name} was not read, as it has no title or abstract column.")
     try:
-        table = read_table(file, score, encoding)
-        records, others = _interpret(table, wanted, chosen, flags[str(day_first).lower()])
-        records.attrs |= {"tool": None, "name": file.name, "files": [str(file)]}
-        return records, others
+        records, others = _joined(exports, flags[str(day_first).lower()], warnings)
     except InputError as error:
-        raise InputError(f"{file.name}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
+    records.attrs = {
+        "columns": {role: _each([own.columns[role] for own in exports.values()]) for role in ROLES},
+        "encoding": _each([own.encoding for own in exports.values()]),
+        "warnings": warnings,
+        "tool": _each([own.tool for own in exports.values()]),
+        "name": name,
+        "files": [str(file) for file in exports],
+    }
+    if records["order"].isna().all() and len(exports) > 1:
+        records.attrs["columns"]["order"] = None
+    return records, others
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_") or name.strip()
+def _each(names: list[str | None]) -> str | None:
+    return ", ".join(dict.fromkeys(filter(None, names))) or None
 
 
-def _interpret(
-    table: Table, wanted: dict[str, list[str]], chosen: dict[str, str], day_first: bool | None
+def _joined(
+    exports: dict[Path, Export], day_first: bool | None, warnings: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    header, warnings = table.header, table.warnings
-    rows = [row for row in table.rows if row[1] != header]
-    if len(rows) < len(table.rows):
-        warnings.append(f"Skipped {len(table.rows) - len(rows)} repeats of the header row.")
-    if not rows:
+    """The files' rows, one below another. It adds to `warnings`."""
+    several = len(exports) > 1
+    for file, own in exports.items():
+        warnings += [f"{file.name}: {text}" if several else text for text in own.warnings]
+    warnings += _stage_warnings(exports)
+    exports = {file: own for file, own in exports.items() if len(own.records)}
+    if not exports:
         raise InputError("there are no records below the header. Export the whole pool.")
-    cells = pd.DataFrame(
-        [(row + [""] * len(header))[: len(header)] for _, row in rows],
-        index=[f"{table.unit} {number}" for number, _ in rows],
-        dtype=object,
-    )
-
-    found = {role: _matching(header, names) for role, names in wanted.items()}
-    for role, name in chosen.items():
-        if not found[role]:
-            raise unknown(f"{role}_column", name, filter(None, header))
-    used = {role: header[at[0]] if at else None for role, at in found.items()}
-    blank = pd.Series("", index=cells.index, dtype=object)
-    first = {role: cells[at[0]] if at else blank for role, at in found.items()}
-    notes = _matching(header, _NOTES)
-    labels, unsettled, used["label"] = _decisions(
-        table, cells, found["label"], [] if "label" in chosen else notes
-    )
-    for i in found["order"][:1] or notes:
-        times = cells[i].str.extract(TIME_IN_NOTE)[0]
-        if times.notna().any():
-            used["order"], first["order"] = header[i], times.fillna("").str.strip()
-
-    def column(names: str) -> pd.Series:
-        return next((cells[i] for i in _matching(header, names.split())), blank)
-
-    records = pd.DataFrame(
-        {
-            "title": first["title"].astype(str),
-            "abstract": first["abstract"].astype(str),
-            "label": pd.array(labels, dtype="Int64"),
-            "order": screening_order(first["order"], day_first),
-            "doi": column("doi do").map(doi).astype(str),
-            "id": column("record_id id").astype(str),
-            "group": column("asreview_group_id").astype(str),
-            "prior": column("asreview_prior").isin(["1", "1.0"]),
-            "unsettled": unsettled,
-        }
-    ).reset_index(drop=True)
-    records.attrs = {"columns": used, "encoding": table.encoding, "warnings": warnings}
-    others = cells.drop(columns=found["title"][:1] + found["abstract"][:1])
-    return records, others.rename(columns=dict(enumerate(header))).reset_index(drop=True)
-
-
-def _matching(header: list[str], names: list[str]) -> list[int]:
-    return [i for name in names for i, own in enumerate(header) if _plain(own) == name]
-
-
-def _decisions(
-    table: Table, cells: pd.DataFrame, candidates: list[int], notes: list[int]
-) -> tuple[list[int | None], list[bool], str | None]:
-    """Each record's label, and its source: the best candidate column or, if blank, the notes."""
-    header = table.header
-    source = header[candidates[0]] if candidates else None
-    # Columns of one name are two reviewers' decisions; another name is another stage's.
-    deciding = _matching(header, [_plain(source)]) if source else []
-    if passed := [header[i] for i in candidates if i not in deciding]:
-        table.warnings.append(
-            f"Decisions were read from {source!r}, not {', '.join(map(repr, passed))}. "
-            "If that is wrong, set label_column."
+    parts, others = [], []
+    for number, (file, own) in enumerate(exports.items(), 1):
+        group = own.records["group"]
+        parts.append(own.records.assign(group=group.where(group == "", f"{number}:" + group)))
+        rest = own.others.copy(deep=False)
+        if several:
+            rest.insert(0, "file", file.name, allow_duplicates=True)
+        others.append(rest.set_axis(pd.MultiIndex.from_arrays(_numbered([*rest])), axis=1))
+    records = pd.concat(parts, ignore_index=True)
+    records = records.astype(dict.fromkeys(["title", "abstract", "doi", "id", "group"], str))
+    records.insert(3, "order", _order(exports, day_first, warnings))
+    if unsettled := records["unsettled"].sum():
+        warnings.append(
+            f"{unsettled} records are marked maybe or have disagreeing decisions, and count as "
+            "unread. They are likelier to be relevant than the rest: settle them before you stop."
         )
-    is_note = _plain(source or "") in _NOTES
-    votes = [
-        [vote for cell in row for vote in _votes(cell, is_note)]
-        for row in cells[deciding].to_numpy()
-    ]
-    if not any(map(any, votes)):
-        if marked := [i for i in notes if any(map(votes_in_note, cells[i]))]:
-            source = ", ".join(header[i] for i in marked)
-            votes = [votes_in_note("\n".join(row)) for row in cells[marked].to_numpy()]
-    labels = [decision(row, where) for where, row in zip(cells.index, votes, strict=True)]
-    unsettled = [
-        label is None and any(vote.casefold() not in BLANKS for vote in row)
-        for label, row in zip(labels, votes, strict=True)
-    ]
-    if any(unsettled):
-        table.warnings.append(
-            f"{sum(unsettled)} records are marked maybe or have disagreeing decisions, and count "
-            "as unread. They are likelier to be relevant than the rest: settle them before you "
-            "stop."
+    rest = pd.concat(others, ignore_index=True).droplevel(1, axis=1)
+    return records, rest.fillna("") if several else rest
+
+
+def _numbered(names: list[str]) -> list[list[Any]]:
+    """The names, and how often each came before, so that repeated ones line up across files."""
+    seen: Counter[str] = Counter()
+    counts = []
+    for name in names:
+        counts.append(seen[name])
+        seen[name] += 1
+    return [names, counts]
+
+
+def _order(exports: dict[Path, Export], day_first: bool | None, warnings: list[str]) -> pd.Series:
+    """Ranks across all the files. Of a record's several times, the earliest counts."""
+    parts, rows, start = [], [], 0
+    for file, own in exports.items():
+        where = f"{file.name}, " * (len(exports) > 1) + own.order.index.astype(str)
+        cells = pd.Series(own.order.to_numpy().ravel(), where.repeat(own.order.shape[1]), str)
+        given = ~cells.str.casefold().isin(BLANKS)
+        parts.append(cells[given])
+        rows += [*pd.RangeIndex(start, start + len(where)).repeat(own.order.shape[1])[given]]
+        start += len(where)
+    numbers = [as_numbers(part).dropna() for part in parts if len(part)]
+    numbered = [{*own} for own in numbers if len(own)]
+    overlap = sum(map(len, numbered)) > len(set().union(*numbered))
+    if overlap or 0 < len(numbered) < len(numbers):
+        warnings.append(
+            "Each file numbers its decisions on its own, so the screening order was not used. "
+            "Give times, or numbers that run on across the files."
         )
-    return labels, unsettled, source
+        return pd.Series(pd.NA, range(start), "Int64")
+    ranks = screening_order(pd.concat(parts), day_first).set_axis(rows).groupby(level=0).min()
+    return ranks.rank(method="min").reindex(range(start)).astype("Int64")
 
 
-def _votes(cell: str, is_note: bool) -> list[str]:
-    """In a column of notes, other text is just a note. Elsewhere it has to be a decision."""
-    bare = not is_note or re.fullmatch(r"(?i)[01]([.,]0)?|yes|no|true|false", cell)
-    return votes_in_note(cell) or ([cell] if bare else [])
+def _stage_warnings(exports: dict[Path, Export]) -> list[str]:
+    """Covidence's files make a review only together, and only under their own names."""
+    ours = [file for file, own in exports.items() if own.tool == COVIDENCE.name]
+    stages = {stage_in_name(file.name) for file in ours} - {None}
+    if renamed := [file.name for file in ours if not exports[file].columns["label"]]:
+        text = (
+            f"Covidence keeps the decision only in a file's name, and {renamed[0]} has lost it. "
+            "Use the names it gave, such as review_123_irrelevant_csv_20250423.csv."
+        )
+        if len(exports) > 1:
+            raise InputError(text)
+        return [text]
+    if stages and (absent := [stage for stage in COVIDENCE.files if stage not in stages]):
+        return [
+            f"There is no Covidence file for: {', '.join(absent)}. Unless those lists are empty, "
+            "export them too and give the folder, or the counts will be wrong."
+        ]
+    undecided = [file.name for file, own in exports.items() if not own.columns["label"]]
+    if 0 < len(undecided) < len(exports):
+        return [
+            f"No decisions were found in {', '.join(undecided)}: those records count as unread."
+        ]
+    return []

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import sldal
-from sldal.reading import formats
+from sldal.reading import table
 
 
 @pytest.fixture
@@ -165,8 +165,8 @@ def test_refusals(read, content, options, message):
 
 
 def test_limits(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_BYTES", 10_000)
-    monkeypatch.setattr(formats, "MAX_RECORDS", 10)
+    monkeypatch.setattr(table, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(table, "MAX_RECORDS", 10)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 20_000)
     big = b"title\n" + b"a" * 20_000
