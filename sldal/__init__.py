@@ -5,6 +5,7 @@ The names below are the public interface. docs/usage.md describes them.
 
 from sldal.aliases import released_module as __getattr__  # noqa: F401
 from sldal.api import assess_review
+from sldal.display.interactive import explore
 from sldal.errors import InputError
 from sldal.methods.prior_shift import collapses, sld
 from sldal.methods.recalibration import repair
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "assess_review",
     "collapses",
+    "explore",
     "load_corpus",
     "load_results",
     "read_records",

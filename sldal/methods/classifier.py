@@ -48,6 +48,11 @@ class Fit:
         """(n,) Platt posteriors of every row of the pool."""
         return sigmoid(self.line, self.scores)
 
+    @property
+    def held_out_posteriors(self) -> Floats:
+        """(m,) Platt posteriors of the labelled rows, from their held-out scores."""
+        return sigmoid(self.line, self.held_out)
+
 
 @dataclass(frozen=True)
 class Dense:

@@ -15,7 +15,7 @@ from sldal.files import spreadsheet, write, write_json
 from sldal.methods import evaluation
 from sldal.methods.classifier import Fit
 from sldal.methods.evaluation import COUNTS, DIAGNOSTICS, MEASURES, METHODS
-from sldal.methods.sampling import control, generator, matched_control
+from sldal.methods.sampling import control
 from sldal.study.outputs import describe, prepare, read_record
 from sldal.study.plugins import Choice, Plugin, choose, during
 from sldal.study.settings import Settings, resolve
@@ -194,9 +194,6 @@ class Experiment:
 
 
 def _labelled_sets(run: Run, order: Ints) -> LabelledSets:
-    matched, sizes = control(run.policy), run.settings.sizes
-    sets = {(run.topic, run.policy, size, run.repeat): order[:size] for size in sizes}
-    for size in sizes:
-        rng = generator(*run.stream(matched, size))
-        sets[run.topic, matched, size, run.repeat] = matched_control(run.y, order[:size], rng)
-    return sets
+    sets = {size: order[:size] for size in run.settings.sizes}
+    named = {run.policy: sets, control(run.policy): {n: run.control(sets[n]) for n in sets}}
+    return {(run.topic, name, n, run.repeat): named[name][n] for name in named for n in sets}

@@ -51,7 +51,7 @@ WRITTEN = {
             *["toy_picks", "class_scores_{topic}_{size}", "reliability", "collapse", "dial"],
             *["reliability_repaired", "repair", "intervals"],
             *["gain_curves", "stopping"],
-            *["explorer", "quantifiers", "own_ideas"],
+            *["quantifiers", "own_ideas"],
         ],
     ),
 }

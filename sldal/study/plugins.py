@@ -37,6 +37,10 @@ class Plugin:
         """The key of its stored results."""
         return self.content.fingerprint
 
+    def during(self, run: str) -> "Plugin":
+        """The same, with `run` to be named in its errors."""
+        return replace(self, run=run)
+
     def rekeyed(self) -> "Plugin":
         """The same, keyed by what it refers to now: a notebook's variables may have changed."""
         return replace(self, content=Content(self.content.value))
@@ -93,7 +97,7 @@ def choose(
 
 def during(choice: Choice, run: str) -> Choice:
     """`choice`, with `run` to be named in its errors."""
-    return replace(choice, run=run) if isinstance(choice, Plugin) else choice
+    return choice.during(run) if isinstance(choice, Plugin) else choice
 
 
 def load(reference: str) -> Any:

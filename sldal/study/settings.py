@@ -212,7 +212,7 @@ def _topic(name: Any, known: list[str], kind: str = "topic") -> str:
         # papermill's -p turns the topic 001 into the number 1.
         if topic == str(name) or (topic.isdecimal() and int(topic) == name):
             return topic
-    where = " Notebook 01 lists them all in tables/topics.csv, as does load_corpus(...).topics."
+    where = " Notebook 01 lists them all in tables/all_topics.csv, as does load_corpus(...).topics."
     raise InputError(f"{unknown(kind, name, known)}{where}")
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from sldal.engine.content import Content
 from sldal.engine.store import Arrays, Unit
 from sldal.errors import Ints
-from sldal.methods import classifier, evaluation
+from sldal.methods import classifier, evaluation, sampling
 from sldal.methods.classifier import Fit
 from sldal.methods.sampling import active_learning, generator, policy_priority, seed_set
 from sldal.study.plugins import Choice, during
@@ -46,14 +46,21 @@ class Run:
         rows = np.sort(rows).astype(np.int32)
         return Unit("fit1", _fit, (rows, self.y[rows], self.settings.model))
 
-    def previous(self, rows: Ints, method: Choice) -> Unit | None:
-        """The fit one batch before `rows`, if the method needs it and there is one."""
-        if evaluation.lookup(method).needs != "previous":
-            return None
+    def control(self, rows: Ints) -> Ints:
+        """The matched control of a labelled set."""
+        rng = generator(*self.stream(sampling.control(self.policy), len(rows)))
+        return sampling.matched_control(self.y, rows, rng)
+
+    def earlier(self, rows: Ints) -> Ints | None:
+        """The labelled set one batch before `rows`, if there is one that can be trained on."""
         earlier = rows[: -self.settings.batch_size]
         enough = len(earlier) >= self.settings.seed_size
-        trainable = enough and np.bincount(self.y[earlier], minlength=2).min() >= 2
-        return self.fit(earlier) if trainable else None
+        return earlier if enough and np.bincount(self.y[earlier], minlength=2).min() >= 2 else None
+
+    def previous(self, rows: Ints, method: Choice) -> Unit | None:
+        """The fit on the `earlier` set, if the method needs it."""
+        earlier = self.earlier(rows) if evaluation.lookup(method).needs == "previous" else None
+        return None if earlier is None else self.fit(earlier)
 
     def scores(self, method: Choice, fits: list[Unit], previous: list[Unit | None]) -> Unit:
         """Each fit's `measures` under `method`, and the method's `extras`."""

@@ -168,7 +168,7 @@ def test_the_topic_to_plot(reuters):
     for topic, message in [
         ("crude", "Add it to topics"),
         ("nkr", "was skipped"),
-        ("crud", "Did you mean 'crude'.*tables/topics.csv"),
+        ("crud", "Did you mean 'crude'.*tables/all_topics.csv"),
     ]:
         with pytest.raises(sldal.InputError, match=message):
             settings.example(topic)

@@ -1,0 +1,112 @@
+"""The explorer: five controls, and a figure that follows them."""
+
+import warnings
+from html import escape
+from typing import Any
+
+import ipywidgets as widgets
+import seaborn as sns
+from IPython import get_ipython
+from IPython.display import display
+from matplotlib.figure import Figure
+from sklearn.exceptions import ConvergenceWarning
+
+from sldal.display.plots import explore
+from sldal.display.plots.base import NAMES, render
+from sldal.study.exploration import Exploration, View
+
+_MARGINS = {"left": 0.065, "right": 0.98, "top": 0.87, "bottom": 0.09, "wspace": 0.38}
+# The still picture follows the widget as an output of its own, and the widget hides it. So it
+# appears just where the widget does not: in a notebook that was saved and opened again.
+_HIDE_STILL = (
+    "<style>.jp-OutputArea-child:has(.sldal-explorer) + .jp-OutputArea-child {display: none}"
+    "</style>"
+)
+
+
+class Explorer(widgets.VBox):
+    """`controls` holds the widgets by name, and `view` the numbers now shown."""
+
+    def __init__(self, exploration: Exploration, first: View) -> None:
+        self._exploration, self.view = exploration, first
+        self.controls = _controls(exploration, first)
+        self.status, self.picture = widgets.HTML(), widgets.Image(layout={"max_width": "100%"})
+        self.status.add_class("tex2jax_ignore").add_class("mathjax_ignore")
+        # One figure with fixed margins serves every view: laying out a new one takes too long.
+        self._canvas = Figure((10.8, 5.7))
+        self._axes = self._canvas.subplots(2, 3, gridspec_kw=_MARGINS | {"hspace": 0.5})
+        sns.despine(self._canvas)
+        bar = widgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"})
+        parts = [bar, self.status, self.picture, widgets.HTML(_HIDE_STILL)]
+        super().__init__(parts, layout={"max_width": "1080px"})
+        self.add_class("sldal-explorer")
+        for control in self.controls.values():
+            control.observe(self._follow, "value")
+        self._draw()
+
+    def __repr__(self) -> str:
+        return "<The explorer. Run this cell in JupyterLab for its controls.>"
+
+    def figure(self) -> Figure:
+        """What is shown now, as a figure to keep."""
+        return explore.view(self.view)
+
+    def _ipython_display_(self) -> None:
+        # papermill and nbconvert run a notebook with no one there to give input.
+        if getattr(getattr(get_ipython(), "kernel", None), "_allow_stdin", False):
+            display(self._repr_mimebundle_(), raw=True)
+        text = f"{explore.caption(self.view)}. {_summary(self.view)}"
+        display({"image/png": bytes(self.picture.value), "text/plain": text}, raw=True)
+
+    def _follow(self, _: Any) -> None:
+        """An error or warning in a callback would reach only JupyterLab's log, so show it."""
+        chosen = {name: control.value for name, control in self.controls.items()}
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", ConvergenceWarning)
+                self.view = self._exploration.view(**chosen)
+        except Exception as error:  # a user's classifier may raise anything
+            self.status.value = f"<b>{escape(str(error))}</b>"
+            self.picture.layout.visibility = "hidden"  # it shows another setting's result
+        else:
+            self._draw(*{str(warning.message) for warning in caught})
+
+    def _draw(self, *notes: str) -> None:
+        for ax in self._axes.flat:  # quicker than `clear`, which builds the ticks again
+            for artist in [*ax.patches, *ax.lines, *ax.texts]:
+                artist.remove()
+            ax.containers.clear()
+            ax.ignore_existing_data_limits = True
+            ax.autoscale()
+        explore.view(self.view, self._axes)
+        self._canvas.suptitle(explore.caption(self.view), parse_math=False)
+        self.picture.value = render(self._canvas, "png")
+        self.picture.layout.visibility = "visible"
+        self.status.value = "<br>".join(map(escape, [_summary(self.view), *notes]))
+
+
+def _controls(exploration: Exploration, first: View) -> dict[str, Any]:
+    sizes, methods = exploration.sizes, [(NAMES.get(m, m), m) for m in exploration.methods]
+    controls = {
+        "topic": widgets.Dropdown(options=exploration.settings.topics, value=first.topic),
+        "policy": widgets.Dropdown(options=exploration.policies, value=first.policy),
+        "method": widgets.Dropdown(options=methods, value=first.method),
+        "size": widgets.SelectionSlider(options=sizes, value=len(first.fit.rows)),
+        "random_share": widgets.FloatSlider(0, min=0, max=1, step=0.05, readout_format=".0%"),
+    }
+    for name, control in controls.items():
+        control.description = {"size": "labelled size"}.get(name, name.replace("_", " "))
+        control.style.description_width = "90px"
+        control.layout.width = "31%" if isinstance(control, widgets.Dropdown) else "47%"
+    return controls
+
+
+def _summary(view: View) -> str:
+    verdicts = (
+        f" Your rule {name} says {'stop' if stop else 'go on'}."
+        for name, stop in view.stops.items()
+    )
+    return (
+        f"Positives left: {view.truth.sum():,}; "
+        f"{NAMES.get(view.method, view.method)} expects {view.after.sum():,.1f}.{''.join(verdicts)}"
+    )
