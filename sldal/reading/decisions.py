@@ -137,7 +137,7 @@ def _chosen(sheet: Sheet, words: dict[str, Meaning]) -> tuple[list[int], list[in
     main = [i for i in candidates if best and sheet.headings[i] == sheet.headings[best[0]]]
 
     if sheet.tool.screeners:
-        voters = [i for i in sheet.matching(sheet.tool.screeners) if i > main[0] and decides(i)]
+        voters = [i for i in sheet.matching(sheet.tool.screeners) if decides(i)]
         return main, voters
     voters = [i for i in sheet.matching(ANY.screeners) if i not in named + first + second]
     # Under a heading such as include_a, a strange word is a fault to report.

@@ -22,11 +22,13 @@ from sldal.errors import Ints
 
 _COMPARED = 8  # a row meets this many earlier rows that share a key, which keeps the time linear
 _DISTINCTIVE = 25  # bytes of letters: about four English words, or eight Chinese characters
+_SUBJECT = 15  # a shorter title just names a subject, such as a disease, that many records share
 _SHINGLE = 12
 _PUNCTUATION = bytes(c for c in range(128) if chr(c) not in string.ascii_letters + string.digits)
 _MARKUP = re.compile(r"</?(?:i|b|u|p|em|strong|su[bp]|inf|br|h\d|scp?|jats:\w+) ?/?>")
 _COPYRIGHT = re.compile(
     r"(?:©|copyright\W{1,3}(?:c\W+)?(?=\d{4})|\(c\) ?(?=(?:19|20)\d\d)|all rights reserved"
+    r"|published by"
     r"|\(psyc\w+ database record|版权所有)[^.。]{0,120}"
 )
 _NO_TEXT = re.compile(
@@ -184,7 +186,7 @@ def _alike(row: _Row, fuller: _Row) -> bool:
     if not row.abstract:
         if same_doi:
             return not row.title or _like_titles(row, fuller)
-        plain = row.generic or (bool(fuller.abstract) and len(row.title) < _DISTINCTIVE)
+        plain = row.generic or (bool(fuller.abstract) and len(row.title) < _SUBJECT)
         return row.title == fuller.title and not plain
     if row.title == fuller.title and not row.generic:
         return _like_abstracts(row.abstract, fuller.abstract)

@@ -56,7 +56,7 @@ def as_sheet(table: Table) -> Sheet:
     if repeats := len(table.rows) - len(rows):
         sheet.warnings.append(f"Skipped {repeats} repeats of the header row.")
     if divider := sheet.tool.divider:
-        rows = [row for row in rows if plain("".join(row[1])[:200]) != divider]
+        rows = [row for row in rows if divider not in (plain(cell[:60]) for cell in row[1])]
     sheet.cells = pd.DataFrame(
         [(row + [""] * len(header))[: len(header)] for _, row in rows],
         index=[f"{table.unit} {number}" for number, _ in rows],

@@ -133,7 +133,9 @@ def _bibtex(lines: Lines) -> Table:
         if isinstance(entry, bibtexparser.model.Entry):
             fields: Entry = defaultdict(list, key=[entry.key])
             for field in entry.fields:
-                fields[field.key.lower()].append(_unwrapped(str(field.value)))
+                # Stray text after the field before becomes part of this one's name.
+                name = ["", *field.key.lower().split()][-1]
+                fields[name].append(_unwrapped(str(field.value)))
             entries.append(fields)
         elif re.search(r"(?im)^\s*(@(?!comment|string|preamble)\w|\w+\s*=\s*\{)", block.raw or ""):
             raise InputError(

@@ -88,7 +88,7 @@ TOOLS = [
         label="consensus",
         order=r"labeled_at(_\d+)?",
         id="internal_id",
-        screeners=r"(?!labeled_at|\w*notes_)\w+",  # their user names, to the right of `label`
+        screeners=r"(?!consensus|labeled_at|\w*notes_|\w+_id$|tags$)\w+",  # their user names
         words={"-1": 0, "0": UNSETTLED, "x": UNSETTLED, "o": UNREAD},
         divider="citations_that_are_not_yet_labeled_by_anyone",
     ),
