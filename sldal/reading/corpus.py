@@ -238,6 +238,12 @@ def _file(path: Path, options: dict[str, Any]) -> Corpus:
 
 def _screening_set(path: Path, name: str, columns: dict[str, Any]) -> Corpus:
     records = read_records(path, **columns)
+    if records["label"].isna().any() and not columns.get("label_column"):
+        # Gaps in the title and abstract stage do not matter, if the final decisions are whole.
+        for final in labelled.decision_columns(path, columns.get("encoding"))[:1]:
+            if final != records.attrs["columns"]["label"]:
+                columns = columns | {"label_column": final}
+                records = read_records(path, **columns)
     label, column = records["label"], records.attrs["columns"]["label"]
     if column is None:
         raise InputError(

@@ -127,7 +127,10 @@ def _chosen(sheet: Sheet, words: dict[str, Meaning]) -> tuple[list[int], list[in
     first, second = (sheet.matching(stage) for stage in (FIRST_STAGE, FULL_TEXT))
     ours = sheet.matching(sheet.tool.label)
     ours = sorted(ours, key=lambda i: np.isnan(known(i)))  # a step not yet begun comes last
-    staged = [i for i in first + second if decides(i)]
+    # A few strange words there are home-made decisions, to be asked about.
+    worded = [i for i in first if "status" not in sheet.headings[i] and known(i) < 0.5]
+    worded = [i for i in worded if sheet.cells[i].nunique() <= _FEW_WORDS]
+    staged = [i for i in first + second if decides(i) or i in worded]
     candidates = list(dict.fromkeys(i for i in ours + named + staged if i not in texts))
     begun = [i for i in first if i in candidates and not np.isnan(known(i))]
     unfinished = [i for i in begun if (meanings(i) == UNREAD).any()]

@@ -81,6 +81,17 @@ def read_frame(
     return sheet.cells.set_axis(sheet.header, axis=1)
 
 
+def decision_columns(path: Path, encoding: str | None = None) -> list[str]:
+    """In a file with a title and abstract stage, the columns named like decisions, best first."""
+    try:
+        names = [*read_frame(path, encoding).columns]
+    except InputError:
+        return []
+    headings = [plain(name) for name in names]
+    staged = matching(headings, tools.FIRST_STAGE) and not tools.recognise(headings).name
+    return [names[i] for i in matching(headings, ANY.label)] if staged else []
+
+
 def has_topics(path: Path, encoding: str | None = None) -> bool:
     """Whether a file that is no fully screened review may be a table of topics instead."""
     try:

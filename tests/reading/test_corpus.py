@@ -188,6 +188,12 @@ def test_unusable_frame(news, columns, options, message):
         sldal.load_corpus(news.assign(**columns), **options)
 
 
+def test_a_gap_in_the_first_stage_leaves_a_corpus_whole(news, tmp_path):
+    stages = {"label_included": [1, 0, 0, 0], "label_abstract_screening": [1, 1, None, 0]}
+    news[["title"]].assign(**stages).to_csv(tmp_path / "set.csv")
+    assert sldal.load_corpus(tmp_path / "set.csv").labels("relevant").tolist() == [1, 0, 0, 0]
+
+
 @pytest.mark.parametrize("labels", ["1 0 0 oops", "1 0 -1 -1", "1 0 0 maybe"])
 def test_faulty_decisions_are_not_taken_for_classes(news, tmp_path, labels):
     news[["title"]].assign(label=labels.split()).to_csv(tmp_path / "set.csv", index=False)

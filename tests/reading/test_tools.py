@@ -65,6 +65,10 @@ def test_abstrackr_gives_the_time_of_the_first_vote(read):
     assert values(records["id"]) == ["7", "8", "9", "10"] and records.attrs["tool"] == "Abstrackr"
 
 
+def test_abstrackr_in_any_column_order(read):
+    assert is_the_review(read([(row + [""] * 10)[9::-1] for row in TABLES["Abstrackr"]]))
+
+
 def test_nbib_without_pmid(read):
     for text in (samples.NBIB, samples.NBIB.replace("\n", "\r\r\n")):
         assert values(read(text)["abstract"]) == ABSTRACTS
@@ -119,6 +123,8 @@ def test_two_stages(read):
     assert "from 'label_abstract_screening', not 'label_included'" in said
     header = "title,abstract,label_included,label_abstract_screening"
     assert is_the_review(read(rows(header, "1,1", "0,1", ",1", ",0")))
+    with pytest.raises(sldal.InputError, match="line 2 has the decision 'pass'"):
+        read(rows("title,abstract,included,abstract_screening", "0,pass", "0,fail", "0,", "0,"))
     header = "title,abstract,asreview_label,label_abstract_screening"
     assert is_the_review(read(rows(header, "1,0", "0,", ",1", ",")))
 
