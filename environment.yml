@@ -8,9 +8,11 @@ dependencies:
   - charset-normalizer>=3.3
   - cloudpickle>=3
   - ipykernel>=6.29
+  - ipython>=8.12
   - ipywidgets>=8.1
   - jinja2>=3.1.6
   - joblib>=1.5
+  - jupyter_client>=8.2
   - jupyterlab>=4
   - matplotlib-base>=3.9
   - nbformat>=5.10
@@ -18,6 +20,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
+  - pyzmq>=25
   - scikit-learn>=1.6
   - scipy>=1.13
   - seaborn-base>=0.13

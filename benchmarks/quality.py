@@ -19,6 +19,7 @@ from sldal.display import tables
 from sldal.methods import stopping
 from sldal.methods.evaluation import METHODS
 from sldal.methods.sampling import CONTROLS, generator
+from sldal.study import summaries
 from sldal.study.simulation import half_finished, naive_bayes_order
 
 TUNED_ON = ("Appenzeller", "Bannach", "Kitchenham")
@@ -54,17 +55,17 @@ def repair(data: Path, out: Path) -> dict[str, pd.DataFrame]:
         experiment = sldal.run_experiment(**parameters, methods=METHODS, out_dir=out)
         for kept, table in ((metrics, experiment.metrics), (intervals, experiment.intervals)):
             kept.append(table[table["policy"].isin(CONTROLS)].assign(group=group))
-    big = {g: tables.with_recall_error(t) for g, t in groups(intervals).items()}
+    big = {g: summaries.with_recall_error(t) for g, t in groups(intervals).items()}
     rare = pd.concat(intervals).query("found + remaining < 20")
     return {
         "repair": pd.concat(
             {
-                g: tables.compare_methods(tables.with_recall_error(t))
+                g: summaries.compare_methods(summaries.with_recall_error(t))
                 for g, t in groups(metrics).items()
             }
         ),
-        "intervals": pd.concat({g: tables.coverage(t) for g, t in big.items()}),
-        "intervals_rare_topics": tables.coverage(rare, "group"),
+        "intervals": pd.concat({g: summaries.coverage(t) for g, t in big.items()}),
+        "intervals_rare_topics": summaries.coverage(rare, "group"),
     }
 
 
@@ -74,7 +75,9 @@ def stop(data: Path, out: Path) -> dict[str, pd.DataFrame]:
         sldal.run_reviews(**parameters, n_topics=10, out_dir=out).stops().assign(group=group)
         for group, parameters in corpora(data, repeats=5)
     ]
-    return {"stopping": pd.concat({g: tables.compare_rules(t) for g, t in groups(stops).items()})}
+    return {
+        "stopping": pd.concat({g: summaries.compare_rules(t) for g, t in groups(stops).items()})
+    }
 
 
 def one_review(path: Path, kind: str, seed: int) -> tuple[list[dict], list[dict]]:
@@ -128,7 +131,7 @@ def review(data: Path, out: Path) -> dict[str, pd.DataFrame]:
     estimates, advice = {}, {}
     for group, table in groups(cuts).items():
         errors = table.groupby("order")[["raw", "sld", "repaired"]].mean().add_prefix("error, ")
-        estimates[group] = errors.join(tables.coverage(table, "order"))
+        estimates[group] = errors.join(summaries.coverage(table, "order"))
     for group, table in groups(stops).items():
         runs = table.assign(reached=table["recall"] >= table["target"]).groupby(
             ["order", "rule", "target"]

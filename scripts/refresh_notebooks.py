@@ -1,9 +1,13 @@
-"""Run all eight notebooks with their defaults, and keep the outputs in notebooks/.
+"""Run the notebooks with their defaults, and keep the outputs in notebooks/.
 
-Also copies the README's figure. `make notebooks` runs this.
+    python scripts/refresh_notebooks.py [NUMBER ...]
+
+With no number, such as 03, it runs them all. It also copies the README's figure, if that was drawn.
 """
 
+import re
 import shutil
+import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -13,14 +17,41 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).resolve().parents[1]
 
-with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-    for path in sorted(ROOT.glob("notebooks/0*.ipynb")):
-        print(path.name, flush=True)
-        notebook = nbformat.read(path, as_version=4)
-        NotebookClient(notebook, record_timing=False).execute()
-        notebook.metadata.language_info = {"name": "python"}
-        for cell in notebook.cells:
-            if cell.cell_type == "code":  # progress bars differ on every run
-                cell.outputs = [out for out in cell.outputs if out.get("name") != "stderr"]
-        nbformat.write(notebook, path)
-    shutil.copy("results/figures/finding.png", ROOT / "docs")
+
+def tidy(outputs: list[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:
+    """Without progress bars, which differ on every run, and widgets, which need a kernel."""
+    kept = []
+    for output in outputs:
+        if output.output_type == "stream":
+            output.text = re.sub(r"\r?[^\r\n]*%\|[^\r\n]*", "", output.text).strip("\r\n")
+        elif output.data.pop("application/vnd.jupyter.widget-view+json", None):
+            output.data = {kind: data for kind, data in output.data.items() if "image" in kind}
+        if output.get("text") or output.get("data"):
+            kept.append(output)
+    return kept
+
+
+def refresh(path: Path) -> None:
+    """Run one notebook in a kernel of its own, in the working directory."""
+    notebook = nbformat.read(path, as_version=4)
+    NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
+    notebook.metadata.language_info = {"name": "python"}
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = tidy(cell.outputs)
+    shown = str([cell.get("outputs") for cell in notebook.cells])
+    for local in (Path.cwd(), ROOT, Path(sys.prefix), Path(tempfile.gettempdir()) / "ipykernel"):
+        if str(local) in shown:
+            sys.exit(f"{path.name} is not saved: its output names {local}.")
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        for path in sorted(ROOT.glob("notebooks/[0-9][0-9]_*.ipynb")):
+            if path.name[:2] in sys.argv[1:] or not sys.argv[1:]:
+                print(path.name, flush=True)
+                refresh(path)
+        for figure in Path().glob("results/figures/finding.png"):
+            shutil.copy(figure, ROOT / "docs")

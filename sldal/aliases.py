@@ -39,7 +39,7 @@ MOVED = {
     "stopping": "methods.stopping",
     "store": "engine.store",
     "svm": "methods.svm",
-    "tables": "display.tables",
+    "tables": "display.tables study.summaries",
     "units": "study.units methods.evaluation",
 }
 

@@ -7,6 +7,8 @@ A notebook calls `top` under its title, `start` after its parameters cell, and a
 import math
 import os
 import textwrap
+from base64 import b64encode
+from collections.abc import Iterable
 from functools import cache
 from html import escape
 from itertools import groupby
@@ -32,7 +34,7 @@ EXPERIMENT = tuple(DEFAULTS)
 SAVED_IN = "SLDAL_NOTEBOOK_FOLDER"  # where the notebook will be kept, if not where it runs
 _TOP = "sldal-answer"
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"
-_MOST_ROWS = 16
+_MOST_ROWS = 20
 _written: dict[Path, None] = {}
 
 
@@ -53,7 +55,7 @@ def start(namespace: dict[str, Any], *declared: str) -> dict[str, Any]:
     return {name: namespace[name] for name in declared}
 
 
-def answer(*paragraphs: str, more: tuple[str, ...] | list[str] = ()) -> None:
+def answer(*paragraphs: str, more: Iterable[str] = ()) -> None:
     """Say what the run found, here and at the `top`. The paragraphs in `more` stand only here."""
     if guard := _guard():
         guard.end()
@@ -93,19 +95,34 @@ def show(table: pd.DataFrame, digits: int = 3, empty: str = "This table has no r
     if table.empty:
         return say(empty)
     text, index = rounded(table, digits), table.index.names != [None]
-    for rows in np.array_split(range(len(table)), math.ceil(len(table) / _MOST_ROWS)):
-        part = text.iloc[rows]
+    # Rows that share their first label stay together, if they fit.
+    group = len(table) // table.index.get_level_values(0).nunique(dropna=False)
+    group = group if group <= _MOST_ROWS and len(table) % group == 0 else 1
+    groups = np.arange(len(table)).reshape(-1, group)
+    for rows in np.array_split(groups, math.ceil(len(groups) / (_MOST_ROWS // group))):
+        part = text.iloc[rows.ravel()]
         with pd.option_context("display.max_colwidth", 150):
             html = part.to_html(index=index, classes=_NO_MATHS, border=0)
             _display({"text/html": html, "text/plain": part.to_string(index=index)})
 
 
-def draw(figure: "Figure", out_dir: str | Path, name: str) -> None:
-    """Save a figure as `plots.base.save` does, and display that PNG rather than draw it again."""
-    from sldal.display.plots.base import write_figure  # matplotlib is slow to import
+def draw(figure: "Figure", out_dir: str | Path | None = None, name: str = "figure") -> None:
+    """Display a figure. With an `out_dir`, also save it as `plots.base.save` does."""
+    from sldal.display.plots.base import render, write_figure  # matplotlib is slow to import
 
-    picture = write_figure(figure, out_dir, name)
-    display({"image/png": picture, "text/plain": f"<Figure {name}>"}, raw=True)
+    picture = render(figure, "png") if out_dir is None else write_figure(figure, out_dir, name)
+    _display({"image/png": b64encode(picture).decode(), "text/plain": f"<Figure {name}>"})
+
+
+def joined(items: Iterable[object]) -> str:
+    """A list in words: "a, b and c"."""
+    *first, last = [*map(str, items)] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun: "1 topic", "2,000 topics"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def check_names(namespace: dict[str, Any]) -> None:
@@ -156,7 +173,7 @@ def _waiting() -> dict[str, str]:
     return _prose(["No answer yet: it appears here once all cells have run."], boxed=True)
 
 
-def _prose(paragraphs: Any, boxed: bool = False) -> dict[str, str]:
+def _prose(paragraphs: Iterable[str], boxed: bool = False) -> dict[str, str]:
     texts = [text for text in paragraphs if text]
     body = "".join(f"<p>{escape(text, quote=False)}</p>" for text in texts)
     if boxed:

@@ -71,7 +71,8 @@ def outcomes(scored: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     table = pd.DataFrame(
         {"collapses": sld["predicted"] == 1, "pre": raw["brier"], "post": sld["brier"]}
     )
-    return table.assign(helped=table["post"] < table["pre"]).reset_index()
+    helped = table["post"] < table["pre"]
+    return table.assign(helped=helped, remaining=raw["remaining"]).reset_index()
 
 
 def reliability(

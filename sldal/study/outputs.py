@@ -17,7 +17,7 @@ from sldal.files import slug, write_json
 from sldal.study.settings import DEFAULTS, Settings
 
 # All that the experiment and its notebooks write, by folder. No other file is ever moved.
-# In a name, {topic} is one of the run's topics, {policy} one of its policies, {size} a size.
+# In a name, {topic} is one of the run's topics, and so for {policy}, {method} and {size}.
 WRITTEN = {
     ".": (["csv"], ["metrics"]),
     "own_ideas": (["csv", "json"], ["metrics", "run"]),
@@ -31,11 +31,12 @@ WRITTEN = {
     "tables": (
         ["csv", "tex"],
         [
-            "topics",
+            *["topics", "all_topics"],
             *["table1", "table2", "table1_without_runaways", "table2_without_runaways"],
             *["table_{policy}", "table_{policy}_without_runaways"],
             *["runaways", "paired_changes", "paired_changes_without_runaways", "claims"],
-            *["brier_parts", "collapse", "swap", "dial"],
+            *["paired_changes_{method}", "nothing_left"],
+            *["brier_parts", "collapse", "swap", "swap_effects", "dial"],
             *["repair", "intervals", "repair_losses"],
             *["stops", "stopping", "wss"],
             *["quantifiers", "own_ideas"],
@@ -49,7 +50,7 @@ WRITTEN = {
             "finding",
             "posteriors_{topic}_{policy}_{size}",
             *["toy_picks", "class_scores_{topic}_{size}", "reliability", "collapse", "dial"],
-            *["reliability_repaired", "repair", "intervals"],
+            *["repair_curves", "reliability_repaired", "repair", "intervals"],
             *["gain_curves", "stopping"],
             *["quantifiers", "own_ideas"],
         ],
@@ -136,7 +137,7 @@ def _changed(earlier: dict[str, Any], record: dict[str, Any]) -> list[str]:
 def _outputs(folder: Path, record: dict[str, Any]) -> list[Path]:
     """The files in `folder` that the recorded run, or its notebooks, wrote."""
     run = record.get("parameters", {})
-    fields = {"topic": "topics", "policy": "policies", "size": "sizes"}
+    fields = {"topic": "topics", "policy": "policies", "method": "methods", "size": "sizes"}
     found = []
     for place, (endings, patterns) in WRITTEN.items():
         names = set()

@@ -96,8 +96,8 @@ def test_users_text_stays_text_and_tables_are_neither_empty_nor_tall(warm):
     [prose], [empty], parts = warm(
         "notebook.say('<b>$x$')",
         "notebook.show(table[:0], empty='None.')",
-        "notebook.show(pd.DataFrame({'head': range(40)}))",
+        "notebook.show(pd.DataFrame({'head': range(50)}))",
     )
     assert "&lt;b&gt;$x$" in prose.data["text/html"] and "mathjax_ignore" in prose.data["text/html"]
     assert prose.data["text/plain"] == "<b>$x$" and empty.data["text/plain"] == "None."
-    assert [part.data["text/html"].count("<td>") for part in parts] == [14, 13, 13]
+    assert [part.data["text/html"].count("<td>") for part in parts] == [17, 17, 16]

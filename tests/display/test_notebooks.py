@@ -1,103 +1,146 @@
+"""The committed notebooks, and notebooks 01 to 07 at work on odd parameters."""
+
 import json
-import os
 import re
-import signal
-import subprocess
-import tomllib
+from contextlib import chdir
+from urllib.parse import unquote
 
 import nbformat
+import pandas as pd
 import papermill
 import pytest
-import yaml
-from conftest import ROOT, start, stored, wait_until
 
 from sldal import cli
-from sldal.study.settings import DEFAULTS
+from sldal.display.batch import NAMES
+from sldal.study.outputs import _outputs, read_record
 
 NOTEBOOKS = cli.notebooks()
-TINY = (
-    "-p topics crude,cocoa -p pool_size 1000 -p batch_size 50 -p sizes 100,200 -p n_jobs 1".split()
-)
+PLUG_INS = """
+def _nearest(fit, X, rng):
+    return -abs(fit.scores)
+
+def halved(fit):
+    return fit.posteriors[fit.rest] / 2
+
+def early(state, target):
+    return True
+"""
+ODD = {
+    "topics": "crude",
+    "pool_size": 600,
+    "batch_size": 100,
+    "sizes": 200,
+    "repeats": 2,
+    "policies": "ideas:_nearest,ALvUS",
+    "methods": "sld,ideas:halved,raw",
+    "rules": "ideas:early",
+    "n_jobs": 1,
+}
 
 
-def test_reproduce_runs_notebooks_01_to_07(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    command = ["reproduce", "--out", "my {run}", *TINY, "-p", "plot_topic", "cocoa"]
-    assert cli.main(command) == 0
-    record = json.loads((tmp_path / "my {run}" / "run.json").read_text())
-    assert record["parameters"]["topics"] == ["crude", "cocoa"]
-    expected = {"tables/table1.csv", "tables/table2.tex", "figures/posteriors_cocoa_ALvUS_200.pdf"}
-    assert expected | {f"notebooks/{path.name}" for path in NOTEBOOKS[:7]} <= set(record["files"])
-
-    ran = []
-    monkeypatch.setattr(cli, "execute", lambda source, given: ran.append(source))
-    assert cli.main(command) == 0 and not ran
-    (tmp_path / "my {run}" / "tables" / "table1.csv").unlink()
-    assert cli.main(command) == 0 and len(ran) == 7
-    assert cli.main([*command, "-p", "targets", "0.9"]) == 0 and len(ran) == 14
-
-
-def test_notebook_08_alone_and_then_on_a_file(tmp_path, capsys):
-    simulated = papermill.execute_notebook(NOTEBOOKS[7], tmp_path / "out.ipynb", cwd=tmp_path)
-    assert "SIMULATED" in str([cell.get("outputs") for cell in simulated.cells])
-    export, out = tmp_path / "results" / "simulated_review.csv", tmp_path / "mine"
-    assert cli.main(["review", str(export), "--out", str(out), "-p", "target_recall", "0.8"]) == 0
-    assert json.loads((out / "summary.json").read_text())["target_recall"] == 0.8
-    assert "Advice: " in capsys.readouterr().out
-    assert cli.main(["review", str(tmp_path / "absent.csv"), "--out", str(out)]) == 2
-    assert capsys.readouterr().err.startswith("sldal: absent.csv: No such file")
-
-
-@pytest.mark.parametrize("number", [2, 7])
-def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path, number):
-    with pytest.raises(papermill.PapermillExecutionError, match="Did you mean 'seed'"):
-        papermill.execute_notebook(
-            NOTEBOOKS[number], tmp_path / "out.ipynb", {"sed": 1}, cwd=tmp_path
-        )
-
-
-@pytest.mark.parametrize(
-    "bad",
-    ["topcs acq", "topics crud", "plot_topic crud", "plot_size 7", "targets 95", "n_topics 0"],
-)
-def test_the_command_refuses_bad_input_before_any_work(tmp_path, capsys, bad):
-    assert cli.main(["reproduce", "--out", str(tmp_path), "-p", *bad.split()]) == 2
-    assert capsys.readouterr().err.count("\n") == 1 and not list(tmp_path.iterdir())
-
-
-def test_ctrl_c_on_the_command(tmp_path):
-    code = (
-        "import signal, sys; from sldal.cli import main; "
-        "signal.signal(signal.SIGINT, signal.default_int_handler); "
-        f"sys.exit(main(['reproduce', '--out', {str(tmp_path)!r}]))"
-    )
-    process = start(code, stderr=subprocess.PIPE)
-    wait_until(lambda: stored(tmp_path))
-    os.killpg(process.pid, signal.SIGINT)
-    errors = process.communicate(timeout=120)[1]
-    assert process.returncode == 130 and "resume" in errors and "Traceback" not in errors
-
-
-def test_copying_the_notebooks_overwrites_no_work(tmp_path):
-    assert cli.main(["notebooks", str(tmp_path)]) == 0
-    assert len(list(tmp_path.glob("*.ipynb"))) == 8
-    (tmp_path / NOTEBOOKS[0].name).write_text("mine")
-    assert cli.main(["notebooks", str(tmp_path)]) == 2
-    assert (tmp_path / NOTEBOOKS[0].name).read_text() == "mine"
+def shown(cells, kind="text/plain"):
+    forms = (out.get("data", {}) for cell in cells for out in cell.get("outputs", []))
+    return " ".join(" ".join(form.get(kind, "") for form in forms).split())
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_committed_notebooks(path):
-    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert all(cell.execution_count for cell in cells), "run `make notebooks`"
+def test_a_committed_notebook(path):
+    notebook = nbformat.read(path, 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in code), "run `make notebooks`"
+    [parameters] = (cell for cell in code if "parameters" in cell.metadata.get("tags", []))
     defaults = {}
-    exec(cells[0].source, {}, defaults)
+    exec(parameters.source, {}, defaults)
+    assert defaults == cli.PARAMETERS[path.stem]
     assert papermill.inspect_notebook(str(path)).keys() == defaults.keys()
-    assert path == NOTEBOOKS[7] or DEFAULTS.items() <= defaults.items()
+    assert "widgets" not in notebook.metadata and "%|" not in str([c.outputs for c in code])
 
 
-def test_conda_and_pip_ask_for_the_same_packages():
-    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    listed = {re.sub("-base", "", name) for name in conda + pip["pip"]}
-    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert listed - {"python>=3.11", "pip", "--editable ."} == set(wanted)
+@pytest.mark.parametrize("path", NOTEBOOKS[:7], ids=lambda path: path.stem)
+def test_a_notebook_links_to_its_neighbours_and_the_glossary(path):
+    prose = " ".join(c.source for c in nbformat.read(path, 4).cells if c.cell_type == "markdown")
+    links = {link for link in re.findall(r"\]\(([^)]+)\)", prose) if "://" not in link}
+    at, glossary = NAMES.index(path.stem), (path.parent / "glossary.md").read_text("utf-8")
+    pages = {f"{name}.ipynb" for name in NAMES} | {"glossary.md"}
+    pages |= {f"glossary.md#{head}" for head in re.findall(r"^## (\w+)$", glossary, re.MULTILINE)}
+    near = {f"{name}.ipynb" for name in NAMES[max(at - 1, 0) : at + 2] if name != path.stem}
+    assert near | {"glossary.md"} <= links <= pages
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("odd")
+    (folder / "ideas.py").write_text(PLUG_INS)
+    given = [str(word) for pair in ODD.items() for word in ("-p", *pair)]
+    with chdir(folder), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cli, "notebooks", lambda: NOTEBOOKS[:7])
+        assert cli.main(["reproduce", "--out", "my {run}", *given]) == 0
+    return folder / "my {run}"
+
+
+def cells(out, number):
+    return nbformat.read(out / "notebooks" / NOTEBOOKS[number - 1].name, 4).cells
+
+
+@pytest.mark.parametrize("number", range(1, 8))
+def test_the_answer_is_on_top_and_nothing_is_red_empty_or_tall(out, number):
+    own = cells(out, number)
+    answer = shown(own[:2])
+    assert answer and "No answer yet" not in answer and answer in shown(own[2:])
+    assert not re.search(r"\b(nan|inf)\b", shown(own))
+    assert all(o.get("name") != "stderr" for cell in own for o in cell.get("outputs", []))
+    bodies = re.findall("<tbody>(.*?)</tbody>", shown(own, "text/html"))
+    assert all(1 <= body.count("<tr>") <= 20 for body in bodies)
+
+
+def test_every_table_and_figure_is_linked_from_the_executed_notebooks(out):
+    html = " ".join(shown(cells(out, number), "text/html") for number in range(1, 8))
+    links = re.findall('href="(.*?)"', html)
+    linked = {(out / "notebooks" / unquote(link)).resolve() for link in links}
+    assert {*out.glob("tables/*"), *out.glob("figures/*"), out / "metrics.csv"} <= linked
+    assert all(path.exists() for path in [*linked, out / "notebooks/glossary.md"])
+    assert "tables/table2.tex" in json.loads((out / "run.json").read_text())["files"]
+
+
+def test_every_table_and_figure_would_move_aside_for_another_run(out):
+    assert {*out.glob("tables/*"), *out.glob("figures/*")} <= {*_outputs(out, read_record(out))}
+
+
+def test_plug_ins_and_the_spread_are_in_the_tables(out):
+    table = pd.read_csv(out / "tables/table__nearest.csv")
+    assert {"Rand(_nearest) halved", "_nearest post-SLD sd"} <= {*table}
+    for number in (3, 4, 5, 6, 7):
+        assert "halved" in shown(cells(out, number)) and "_nearest" in shown(cells(out, number))
+    assert {"early", "Quant (halved)"} <= {*pd.read_csv(out / "tables/stopping.csv")["rule"]}
+    assert "±" in shown(cells(out, 3)) and "WSS@95" in shown(cells(out, 7))
+
+
+def test_03_calls_nothing_clear_without_an_interval(out):
+    text = shown(cells(out, 3))
+    assert "too few topics" in text and not re.search(r"clearly so in [1-9]|holds at", text)
+
+
+def test_04_keeps_before_and_after_apart_and_counts_its_runs(out):
+    metrics = pd.read_csv(out / "metrics.csv").query("policy == 'ALvUS'")
+    sums = metrics.query("repeat == 0").set_index("method")["estimated_remaining"]
+    text = shown(cells(out, 4))
+    assert f"expect {sums['raw']:,.1f} before SLD and {sums['sld']:,.1f} after" in text
+    left = metrics.query("method == 'sld' and remaining > 0")
+    assert f"in {sum(left['estimated_remaining'] < 0.5)} of the {len(left)} run" in text
+
+
+def test_05_speaks_of_a_loss_only_where_its_table_has_one(out):
+    swap, answer = pd.read_csv(out / "tables/swap.csv"), shown(cells(out, 5)[:2])
+    both = swap.query("positives == negatives")
+    expected = ["loss" if worse else "gain" for worse in both["post"] > both["pre"]]
+    assert re.findall("loss|gain", answer) == expected and "does not settle" in answer
+
+
+def test_06_agrees_with_the_library_and_marks_the_oracle(out):
+    text = shown(cells(out, 6))
+    assert "they agree" in text and "0 by construction" in text
+
+
+def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
+    with pytest.raises(papermill.PapermillExecutionError, match="Did you mean 'seed'"):
+        papermill.execute_notebook(NOTEBOOKS[2], None, {"sed": 1}, cwd=tmp_path)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -16,6 +17,9 @@ from matplotlib.figure import Figure
 
 from sldal.errors import InputError
 from sldal.files import slug, write
+from sldal.methods.evaluation import METHODS
+from sldal.methods.sampling import POLICIES, control
+from sldal.study import summaries
 
 _BLUE, _AMBER, _GREEN, _ORANGE, _PURPLE, _BROWN, _PINK, _GREY, _, _SKY = sns.color_palette(
     "colorblind"
@@ -35,20 +39,13 @@ class _Colours(dict[str, Any]):
 
 
 COLOURS = _Colours(
-    {
-        "raw": _BLUE,
-        "sld": _ORANGE,
-        "repaired": _GREEN,
-        "zero": _GREY,
-        "saltau": _PURPLE,
-        "oracle": "black",
-        "ALvRS": _AMBER,
-        "ALvUS": _SKY,
-        "Rand(RS)": _BROWN,
-        "Rand(US)": _GREY,
-        "labelled": _AMBER,
-        "unlabelled": _GREY,
-    }
+    [
+        *zip(METHODS, [_BLUE, _ORANGE, _GREEN, _GREY, _PURPLE, "black"], strict=False),
+        *zip(POLICIES, [_AMBER, _SKY, _PINK], strict=False),
+        *zip(map(control, POLICIES), [_BROWN, _GREY, "#444444"], strict=False),
+        ("labelled", _AMBER),
+        ("unlabelled", _GREY),
+    ]
 )
 NAMES = {"sld": "SLD", "zero": "all zero", "saltau": "SALτ", "oracle": "true-label sigmoid"}
 TRUTH: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
@@ -108,6 +105,21 @@ def panels(
     return axes[0, 0].figure.figure, axes
 
 
+def curve(ax: Axes, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:
+    """The mean of `y` over topics, with a band for its 95% interval, and with repeats a bar from
+    the least of their means to the most."""
+    points = summaries.curve(table, x, y)
+    style = dict[str, Any](marker="o", markersize=5) | style
+    [line] = ax.plot(points["mean"], **style)
+    colour, ends = line.get_color(), (points.index, points["low"], points["high"])
+    if len(points) > 1:
+        ax.fill_between(*ends, color=colour, alpha=0.12, linewidth=0)
+    else:
+        ax.vlines(*ends, color=colour, alpha=0.12, linewidth=12)
+    if table["repeat"].nunique() > 1:
+        ax.vlines(points.index, points["least"], points["most"], color=colour)
+
+
 def size_axis(axes: Any, sizes: Any) -> None:
     """Put the labelled-set sizes on a doubling x axis, in each of an array of axes."""
     ticks = sorted(set(sizes))
@@ -131,6 +143,14 @@ def heading(figure: Figure, text: str) -> None:
     """A title that may hold a user's text. A user's figure keeps its own."""
     if isinstance(figure, _OwnFigure):
         figure.suptitle(text, parse_math=False)
+
+
+def axis_labels(axes: Any, x: str, y: str) -> None:
+    """Label the bottom row and the left column of a (rows, columns) array of axes."""
+    for ax in axes[-1]:
+        ax.set_xlabel(x)
+    for ax in axes[:, 0]:
+        ax.set_ylabel(y)
 
 
 def render(figure: Figure, kind: str) -> bytes:
