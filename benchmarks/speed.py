@@ -53,7 +53,8 @@ def main(corpus: str, count: int) -> None:
             )
         stats = pstats.Stats(profile).get_stats_profile()
         # The profiler books the compiled call to the function that makes it.
-        print(f"Inside liblinear: {stats.func_profiles['solve'].tottime / stats.total_tt:.0%}")
+        if binding := stats.func_profiles.get("_private"):
+            print(f"Inside liblinear: {binding.tottime / stats.total_tt:.0%}")
         compare(experiment)
 
 

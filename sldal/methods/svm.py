@@ -91,5 +91,5 @@ def train(
     held_out = np.zeros(len(labels))
     for test in tests:
         fold_coef, fold_intercept = solve(kept_X, labels[kept], ~test[kept], tol)
-        held_out[test] = (X @ fold_coef)[test] + fold_intercept
+        held_out[test] = X[test] @ fold_coef + fold_intercept
     return coef, intercept, held_out

@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
+from sklearn.utils.extmath import row_norms
 
 from sldal.engine.content import Content
 from sldal.engine.runner import Runner
@@ -74,6 +75,11 @@ class Settings:
         if isinstance(self.classifier, str):
             return self.classifier
         return Content(Dense(self.classifier) if self.corpus.dense else self.classifier)
+
+    @cached_property
+    def scaled(self) -> bool:
+        """Whether no document's features are much longer than 1, as with tf-idf."""
+        return bool(row_norms(self.corpus.X).max() <= 2)
 
     def rekeyed(self) -> "Settings":
         """The same, with the user's code keyed by what it refers to now."""

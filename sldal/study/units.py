@@ -44,7 +44,9 @@ class Run:
     def fit(self, rows: Ints) -> Unit:
         """The calibrated classifier on `rows`. `as_fit` reads the result."""
         rows = np.sort(rows).astype(np.int32)
-        return Unit("fit1", _fit, (rows, self.y[rows], self.settings.model))
+        # Version 0.1 stored fit1 with no note of a solver's failure, which is likely if unscaled.
+        kind = "fit1" if self.settings.scaled else "fit1_unscaled"
+        return Unit(kind, _fit, (rows, self.y[rows], self.settings.model))
 
     def control(self, rows: Ints) -> Ints:
         """The matched control of a labelled set."""

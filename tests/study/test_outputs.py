@@ -89,6 +89,7 @@ def test_no_convergence_is_told_from_workers_and_from_the_store(tiny):
         with pytest.warns(ConvergenceWarning, match="SVM did not converge") as caught:
             sldal.run_experiment(**options)
         assert len(caught) == 1
+    assert not stored(tiny["out_dir"], "fit1-"), "version 0.1's fits hold no warnings"
     assert "converge" in json.loads((tiny["out_dir"] / "run.json").read_text())["warnings"][0]
     with warnings.catch_warnings(action="error"):
         sldal.run_experiment(**tiny)
