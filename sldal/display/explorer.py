@@ -16,12 +16,13 @@ from sldal.display.plots.base import NAMES, render
 from sldal.study.exploration import Exploration, View
 
 _MARGINS = {"left": 0.065, "right": 0.98, "top": 0.87, "bottom": 0.09, "wspace": 0.38}
-# The still picture follows the widget as an output of its own, and the widget hides it. So it
-# appears just where the widget does not: in a notebook that was saved and opened again.
-_HIDE_STILL = (
-    "<style>.jp-OutputArea-child:has(.sldal-explorer) + .jp-OutputArea-child {display: none}"
-    "</style>"
-)
+# The widget is followed by two outputs: a still picture, and this note. A live widget hides both.
+# In a saved notebook that is opened again, the note hides the error left in the widget's place.
+_OUTPUT = ".jp-OutputArea-child"
+_NOTE = f"""<p class="sldal-still">A still picture: run this cell for the controls.</p><style>
+{_OUTPUT}:has(.sldal-explorer) + *, {_OUTPUT}:has(.sldal-explorer) + * + *,
+{_OUTPUT}:has(+ * + * .sldal-still):not(:has(.sldal-explorer)) {{display: none}}
+</style>"""
 
 
 class Explorer(widgets.VBox):
@@ -37,8 +38,7 @@ class Explorer(widgets.VBox):
         self._axes = self._canvas.subplots(2, 3, gridspec_kw=_MARGINS | {"hspace": 0.5})
         sns.despine(self._canvas)
         bar = widgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"})
-        parts = [bar, self.status, self.picture, widgets.HTML(_HIDE_STILL)]
-        super().__init__(parts, layout={"max_width": "1080px"})
+        super().__init__([bar, self.status, self.picture], layout={"max_width": "1080px"})
         self.add_class("sldal-explorer")
         for control in self.controls.values():
             control.observe(self._follow, "value")
@@ -53,10 +53,11 @@ class Explorer(widgets.VBox):
 
     def _ipython_display_(self) -> None:
         # papermill and nbconvert run a notebook with no one there to give input.
-        if getattr(getattr(get_ipython(), "kernel", None), "_allow_stdin", False):
-            display(self._repr_mimebundle_(), raw=True)
+        live = getattr(getattr(get_ipython(), "kernel", None), "_allow_stdin", False)
         text = f"{explore.caption(self.view)}. {_summary(self.view)}"
-        display({"image/png": bytes(self.picture.value), "text/plain": text}, raw=True)
+        still = {"image/png": bytes(self.picture.value), "text/plain": text}
+        outputs = [self._repr_mimebundle_(), still, {"text/html": _NOTE}] if live else [still]
+        display(*outputs, raw=True)
 
     def _follow(self, _: Any) -> None:
         """An error or warning in a callback would reach only JupyterLab's log, so show it."""
@@ -96,7 +97,7 @@ def _controls(exploration: Exploration, first: View) -> dict[str, Any]:
     }
     for name, control in controls.items():
         control.description = {"size": "labelled size"}.get(name, name.replace("_", " "))
-        control.style.description_width = "90px"
+        control.style.description_width = "105px"
         control.layout.width = "31%" if isinstance(control, widgets.Dropdown) else "47%"
     return controls
 

@@ -6,6 +6,7 @@ import platform
 import re
 import time
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from itertools import count
@@ -20,7 +21,6 @@ from sldal.study.settings import DEFAULTS, Settings
 # In a name, {topic} is one of the run's topics, and so for {policy}, {method} and {size}.
 WRITTEN = {
     ".": (["csv"], ["metrics"]),
-    "own_ideas": (["csv", "json"], ["metrics", "run"]),
     "notebooks": (
         ["ipynb"],
         [
@@ -39,7 +39,7 @@ WRITTEN = {
             *["brier_parts", "collapse", "swap", "swap_effects", "dial"],
             *["repair", "intervals", "repair_losses"],
             *["stops", "stopping", "wss"],
-            *["quantifiers", "own_ideas"],
+            "quantifiers",
         ],
     ),
     "figures": (
@@ -52,10 +52,11 @@ WRITTEN = {
             *["toy_picks", "class_scores_{topic}_{size}", "reliability", "collapse", "dial"],
             *["repair_curves", "reliability_repaired", "repair", "intervals"],
             *["gain_curves", "stopping"],
-            *["quantifiers", "own_ideas"],
+            "quantifiers",
         ],
     ),
 }
+_INNER = "own_ideas"  # the output folder of the last run in notebook 10
 _LIBRARIES = ["numpy", "scipy", "scikit-learn", "pandas", "matplotlib", "papermill"]
 _DECIDE_NOTHING = {"corpus", "n_jobs", "scheduler", "out_dir"}  # the corpus counts by its hashes
 
@@ -67,15 +68,20 @@ def describe(settings: Settings) -> dict[str, Any]:
     code = {f"{kind} {name}": own.fingerprint for (kind, name), own in settings.own.items()}
     if not isinstance(settings.model, str):
         code["classifier"] = settings.model.fingerprint
-    versions = {"python": platform.python_version(), "sldal": import_module("sldal").__version__}
     return {
         "parameters": {name: getattr(settings, name) for name in DEFAULTS} | {"corpus": pool.name},
         "corpus_sha256": pool.fingerprint,
         "labels_sha256": hashlib.sha256(labels).hexdigest(),
         "code": code,
         "skipped": settings.skipped,
-        "versions": versions | {name: version(name) for name in _LIBRARIES},
+        "versions": dict(_versions()),
     }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    ours = {"python": platform.python_version(), "sldal": import_module("sldal").__version__}
+    return ours | {name: version(name) for name in _LIBRARIES}
 
 
 def prepare(settings: Settings, **extras: Any) -> Path | None:
@@ -148,6 +154,8 @@ def _outputs(folder: Path, record: dict[str, Any]) -> list[Path]:
                 filled = [name.replace(f"{{{field}}}", str(v)) for name in filled for v in values]
             names |= {f"{slug(name)}.{ending}" for name in filled for ending in endings}
         found += [path for path in sorted((folder / place).glob("*")) if path.name in names]
+    if inner := read_record(folder / _INNER):
+        found += [*_outputs(folder / _INNER, inner), folder / _INNER / "run.json"]
     return [path for path in found if path.is_file()]
 
 
@@ -162,7 +170,7 @@ def _move(files: list[Path], folder: Path) -> Path:
                 break
         for file in files:
             target = aside / file.relative_to(folder)
-            target.parent.mkdir(exist_ok=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):  # another run in this folder has just moved it
                 file.rename(target)
     except OSError as error:

@@ -47,7 +47,7 @@ def _class_scores(ax: Any, seen: View, value: int, kind: str) -> None:
         style = {"color": COLOURS[name], "alpha": 0.65, "label": f"{name} ({len(scores):,})"}
         ax.stairs(shares, edges, fill=True, **style)
     ax.set(title=f"Scores of the {kind}", xlabel="classifier score", ylabel="share of the set")
-    ax.set_ylim(0, 1.3 * ax.get_ylim()[1])
+    ax.set_ylim(0, 1.4 * ax.get_ylim()[1])
     ax.locator_params(nbins=4)
     ax.legend(loc="upper right", **_LEGEND)
 
