@@ -45,7 +45,7 @@ class Content:
     """`value`, with a `fingerprint` of it and of all the user's code and data that it refers to.
 
     The fingerprint is taken once, here. Installed packages count by name and version, and by the
-    file that defines what is used. Files that the code reads as it runs do not count.
+    file that defines what is used; sldal counts whole. Files that the code reads do not count.
     """
 
     def __init__(self, value: Any) -> None:
@@ -127,6 +127,12 @@ def _file_hash(file: str | None) -> str | None:
     return None
 
 
+@cache
+def _source_hash() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return _hash(b"".join(path.read_bytes() for path in sources))
+
+
 def _hash(content: Any) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -193,6 +199,8 @@ class _Walk:
             self.own.add(name)
             return None
         self.packages.add(package := name.partition(".")[0])
+        if package == "sldal":  # in a clone, its code changes while its version stays
+            return name, _source_hash()
         return name, str(getattr(sys.modules.get(package), "__version__", "")), _file_hash(file)
 
     def _members(self, holder: Any) -> list[tuple[str, Any]]:

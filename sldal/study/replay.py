@@ -111,9 +111,7 @@ class Reviews:
         of the user's own gives a rule too, "Quant (its name)".
         """
         targets, own = recall_targets(targets), self._own(extra_rules)
-        # Rules are keyed by their code, and by the versions of the methods that they may call.
-        versions = [f"{name}{method.version}" for name, method in evaluation.METHODS.items()]
-        built_in = Content(RULES).fingerprint, versions
+        built_in = Content(RULES).fingerprint  # their names and order, and all of sldal's code
         units = {run: self._unit(run, targets, _built_in, built_in) for run in self._work.orders}
         with self._work.runner as runner:
             runner.run(units.values(), "replaying")
