@@ -25,7 +25,7 @@ MOVED = {
     "plots.base": "display.plots.base",
     "plots.cause": "display.plots.cause",
     "plots.paper": "display.plots.paper",
-    "plots.review": "display.plots.review",
+    "plots.review": "display.plots.review display.plots.stopping",
     "prior_shift": "methods.prior_shift",
     "recalibration": "methods.recalibration",
     "records": "reading.records",

@@ -148,7 +148,7 @@ def _stamp(inputs: bytes, folder: Path) -> str:
     digest, package = hashlib.sha256(inputs), Path(__file__).parent
     for source in [*notebooks(), *sorted([*package.rglob("*.py"), *package.glob("data/*.*")])]:
         digest.update(source.read_bytes())
-    for pattern in ("metrics.csv", "store/*/*", *(f"{kind}/*" for kind in _SHOWN)):
+    for pattern in ("metrics.csv", "own_ideas/*.*", "store/*/*", *(f"{kind}/*" for kind in _SHOWN)):
         for path in sorted(folder.glob(pattern)):
             status = path.stat()
             digest.update(ascii((path.name, status.st_size, status.st_mtime_ns)).encode())

@@ -95,11 +95,12 @@ def show(table: pd.DataFrame, digits: int = 3, empty: str = "This table has no r
     if table.empty:
         return say(empty)
     text, index = rounded(table, digits), table.index.names != [None]
+    most = _MOST_ROWS if "±" not in text.to_csv() else 12  # a cell with its spread takes two lines
     # Rows that share their first label stay together, if they fit.
     group = len(table) // table.index.get_level_values(0).nunique(dropna=False)
-    group = group if group <= _MOST_ROWS and len(table) % group == 0 else 1
+    group = group if group <= most and len(table) % group == 0 else 1
     groups = np.arange(len(table)).reshape(-1, group)
-    for rows in np.array_split(groups, math.ceil(len(groups) / (_MOST_ROWS // group))):
+    for rows in np.array_split(groups, math.ceil(len(groups) / (most // group))):
         part = text.iloc[rows.ravel()]
         with pd.option_context("display.max_colwidth", 150):
             html = part.to_html(index=index, classes=_NO_MATHS, border=0)

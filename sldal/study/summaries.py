@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtrit
-from scipy.stats import beta, wilcoxon
+from scipy.stats import beta, binomtest, wilcoxon
 
 from sldal.errors import Floats
 from sldal.methods.evaluation import MEASURES, METHODS
@@ -130,9 +130,10 @@ def paired_changes(pairs: pd.DataFrame, column: str = "post") -> pd.DataFrame:
             "helped": np.mean(change < 0),
             "p": np.nan if np.isnan(low) else wilcoxon(change).pvalue,
         }
-    return pd.DataFrame(
-        list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["policy", "size"])
-    )
+    index = pd.MultiIndex.from_tuples(rows, names=["policy", "size"])
+    if not rows:  # as when every run is a runaway, and those are left out
+        return pd.DataFrame([], index, ["mean change", "95% low", "95% high"], float)
+    return pd.DataFrame(list(rows.values()), index)
 
 
 def claims(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -232,3 +233,13 @@ def compare_rules(stops: pd.DataFrame) -> pd.DataFrame:
         names = (name.partition(" sd") for name in table)
         parts.append(table.set_axis([f"{a} at {target:g}{sd}" for a, sd, _ in names], axis=1))
     return pd.concat(parts, axis=1)
+
+
+def on_target(stops: pd.DataFrame) -> pd.DataFrame:
+    """For each target and rule: the mean share `read`, and the share of runs that `reached` the
+    target, with its Wilson interval from `low` to `high`."""
+    rows = []
+    for key, own in stops.groupby(["target", "rule"], sort=False):
+        span = binomtest(int(own["reached"].sum()), len(own)).proportion_ci(method="wilson")
+        rows.append((*key, own["read"].mean(), own["reached"].mean(), *span))
+    return pd.DataFrame(rows, columns=["target", "rule", "read", "reached", "low", "high"])

@@ -117,7 +117,7 @@ def test_plug_ins_and_the_spread_are_in_the_tables(out):
 
 def test_03_calls_nothing_clear_without_an_interval(out):
     text = shown(cells(out, 3))
-    assert "too few topics" in text and not re.search(r"clearly so in [1-9]|holds at", text)
+    assert "too few topics" in text and not re.search(r"clearly true in [1-9]|holds at", text)
 
 
 def test_04_keeps_before_and_after_apart_and_counts_its_runs(out):

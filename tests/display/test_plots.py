@@ -11,10 +11,11 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from sldal import InputError
-from sldal.display.plots import base, cause, paper
+from sldal.display.plots import base, cause, paper, stopping
 from sldal.study import bias, summaries
 
 NAME = r"_$\bad{$"
+STOPS = pd.DataFrame({"target": 0.9, "rule": ["CMH", NAME], "read": 0.5, "reached": True})
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def pairs(small):
 
 
 def test_every_plot_function_takes_ax():
-    for path in ROOT.glob("sldal/display/plots/[cep]*.py"):
+    for path in ROOT.glob("sldal/display/plots/[!_b]*.py"):
         for name, function in vars(import_module(f"sldal.display.plots.{path.stem}")).items():
             if inspect.isfunction(function) and function.__module__.endswith(path.stem):
                 signature = inspect.signature(function)
@@ -49,6 +50,8 @@ def test_plots_draw_on_a_users_axes_and_leave_the_rest_alone(small, pairs):
         (1, cause.calibrations, fit.scores, {"raw": fit.posteriors}),
         (8, cause.methods, summaries.with_recall_error(small.metrics)),
         (1, cause.intervals, small.intervals),
+        (1, stopping.gain_curves, {(NAME, 0): y}),
+        (1, stopping.trade_off, STOPS),
     ]:
         figure = Figure()
         *axes, spare = figure.subplots(1, count + 1)
@@ -74,6 +77,7 @@ def test_any_name_is_drawn_as_text_in_a_colour_of_its_own(pairs):
     own = pairs.query("policy == 'ALvRS'").assign(policy=NAME, **{f"by {NAME}": 0.1})
     figure = paper.finding(own, NAME)
     assert base.render(figure, "png") and len(figure.legends[0].texts) == 4
+    assert len(stopping.trade_off(STOPS).legends[0].texts) == 2
     names = ["raw", "sld", "repaired", "ALvRS", "random", *(f"idea{i}" for i in range(12))]
     colours = [to_hex(base.COLOURS[name]) for name in names]
     assert len({*colours}) == len(names) and colours[:3] == ["#0173b2", "#d55e00", "#029e73"]

@@ -70,3 +70,7 @@ def test_swap_effects_average_over_the_other_half():
         topic="t", collapses=[True, False, True, False], pre=0.0, post=[0.004, 0.002, 0, 0]
     )
     assert summaries.swap_effects(swaps)["change"].tolist() == pytest.approx([1, 1, 0, 3])
+
+
+def test_no_run_left_gives_empty_tables():
+    assert summaries.verdicts(summaries.paired_changes(pairs("ALvRS", 1, []))).empty

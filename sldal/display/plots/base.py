@@ -127,6 +127,7 @@ def size_axis(axes: Any, sizes: Any) -> None:
         ax.set_xscale("log", base=2)
         ax.set_xticks(ticks, [f"{size:,}" for size in ticks])
         ax.set_xticks([], minor=True)
+    for ax in np.atleast_2d(axes)[-1]:
         ax.set_xlabel("documents labelled")
 
 

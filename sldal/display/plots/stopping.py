@@ -1,0 +1,79 @@
+"""Figures on stopping rules: notebook 07."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, PercentFormatter
+
+from sldal.display.plots.base import COLOURS, TRUTH, legend_below, literal, panels
+from sldal.errors import Ints
+from sldal.methods.stopping import RULES
+from sldal.study import summaries
+
+# A marker, and the method whose colour it takes, for each of RULES in turn.
+_MARKS = [
+    *[("o", "raw"), ("o", "sld"), ("o", "repaired"), ("s", "raw"), ("o", "saltau")],
+    *[("s", "saltau"), ("^", "zero"), ("v", "zero"), ("X", "zero"), ("D", "oracle")],
+    *[("d", "labelled"), ("D", "repaired")],
+]
+_STYLES = {"ideal": ("*", "oracle")} | dict(zip(RULES, _MARKS, strict=False))
+
+
+def gain_curves(labels: dict[tuple[str, int], Ints], ax: Any = None) -> Figure:
+    """Recall against the share of the pool read, for each review. A topic has one colour."""
+    figure, [[ax]] = panels(1, 1, (7, 3.8), ax)
+    topics = list(dict.fromkeys(topic for topic, _ in labels))
+    for (topic, repeat), y in labels.items():
+        name = literal(f"{topic} ({y.sum():,} relevant)") if repeat == 0 else None
+        read, recall = np.arange(1, len(y) + 1) / len(y), np.cumsum(y) / y.sum()
+        ax.plot(read, recall, color=f"C{topics.index(topic)}", label=name)
+    ax.set(
+        xscale="log", xlim=(0.005, 1), xlabel="share of the pool read (log scale)", ylabel="recall"
+    )
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    if len(topics) <= 10:
+        legend_below(figure, ax, 3)
+    return figure
+
+
+def trade_off(stops: pd.DataFrame, ax: Any = None) -> Figure:
+    """Cost against reliability for each rule. Bars are 95% intervals for the share of runs.
+
+    One panel per target.
+    """
+    points = summaries.on_target(stops)
+    figure, [axes] = panels(1, stops["target"].nunique(), (5.4, 4.8), ax, sharey=True)
+    for ax, (target, rules) in zip(axes, points.groupby("target"), strict=True):
+        spare = cycle("P<>ph")
+        for row in rules.itertuples():
+            marker, colour = _STYLES.get(row.rule) or (next(spare), row.rule)
+            if row.rule != "ideal":
+                ax.vlines(row.read, row.low, row.high, color=COLOURS[colour], alpha=0.25)
+            ax.plot(
+                row.read,
+                row.reached,
+                marker,
+                color=COLOURS[colour],
+                markersize=18 if row.rule == "ideal" else 8,
+                markeredgecolor="white",
+                alpha=0.85,
+                label=literal(row.rule),
+            )
+        ax.axhline(0.95, zorder=0, **TRUTH)
+        ax.set(
+            title=f"target recall {target:g}",
+            xlabel="share of the pool read (log scale)",
+            xscale="log",
+            xlim=(0.8 * points["read"].min(), 1.1),
+            ylim=(-0.05, 1.06),
+        )
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        ax.xaxis.set_minor_formatter("")
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    axes[0].set_ylabel("share of runs that reached the target")
+    legend_below(figure, axes[0], 3 * len(axes) - 1)
+    return figure
