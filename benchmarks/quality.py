@@ -1,29 +1,23 @@
-"""Measure the repair, the stopping rules and `assess_review`, as docs/results.md reports them.
+"""Measure the repair and the stopping rules, as docs/results.md reports them.
 
-python benchmarks/quality.py {repair,stopping,review} DATA [--out DIR]
+python benchmarks/quality.py {repair,stopping} DATA [--out DIR]
 
 DATA holds rcv1-sample/ and reviews/*.csv.gz. Tables are printed, and saved under DIR/tables.
 """
 
 import argparse
-import tempfile
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 import sldal
 from sldal.display import tables
-from sldal.methods import stopping
 from sldal.methods.evaluation import METHODS
-from sldal.methods.sampling import CONTROLS, generator
+from sldal.methods.sampling import CONTROLS
 from sldal.study import summaries
-from sldal.study.simulation import half_finished, naive_bayes_order
 
 TUNED_ON = ("Appenzeller", "Bannach", "Kitchenham")
-ORDERS = {"naive Bayes": 5, "naive Bayes, unbalanced": 2, "random": 2}  # and their seeds
 
 
 def corpora(data: Path, repeats: int) -> list[tuple[str, dict]]:
@@ -80,73 +74,8 @@ def stop(data: Path, out: Path) -> dict[str, pd.DataFrame]:
     }
 
 
-def one_review(path: Path, kind: str, seed: int) -> tuple[list[dict], list[dict]]:
-    """Order a set as another tool would, and assess its exports along the way."""
-    records, corpus = sldal.read_records(path), sldal.load_corpus(path)
-    y, size = corpus.labels("relevant"), len(records)
-    if kind == "random":
-        order = generator(seed, "order").permutation(size)
-    else:
-        order = naive_bayes_order(corpus.X, y, size, seed, balance=kind == "naive Bayes")
-    key = {"group": screening_group(path), "order": kind}
-
-    def assess(read: int, target: float) -> dict:
-        with tempfile.TemporaryDirectory() as folder:
-            export = Path(folder) / "export.csv"
-            export.write_text(half_finished(records, y, order[:read]), "utf-8")
-            return sldal.assess_review(export, target).summary
-
-    cuts, stops = [], []
-    for cut in (0.1, 0.2, 0.4):
-        summary = assess(round(cut * size), 0.95)
-        found, estimates = summary["relevant"], summary["other_estimates"]
-        errors = {
-            name: abs(found / (found + value) - found / y.sum()) if found else 0.0
-            for name, value in (estimates | {"repaired": summary["remaining"]["estimate"]}).items()
-        }
-        cuts.append(
-            key | summary["remaining"] | errors | {"found": found, "remaining": y.sum() - found}
-        )
-    ends = [*range(size // 40, size, size // 40), size]
-    for target, rule in product((0.8, 0.95), ("CMH", "assess_review")):
-        test = stopping.cmh_p_value if rule == "CMH" else stopping.earned_odds_p_value
-        for read in ends:
-            # The advice cannot be stop while the rule's p-value is high, so skip those exports.
-            passed = read == size or test(y[order[:read]], size, target) < 0.05
-            if passed and (
-                rule == "CMH" or read == size or assess(read, target)["advice"] == "stop"
-            ):
-                break
-        recall = y[order[:read]].sum() / y.sum()
-        stops.append(key | {"target": target, "rule": rule, "read": read / size, "recall": recall})
-    return cuts, stops
-
-
-def review(data: Path, out: Path) -> dict[str, pd.DataFrame]:
-    """`assess_review` on the screening sets, in orders that are not ours."""
-    paths = sorted(data.glob("reviews/*.csv.gz"))
-    jobs = [(path, kind, seed) for path in paths for kind, n in ORDERS.items() for seed in range(n)]
-    results = Parallel(-1)(delayed(one_review)(*job) for job in jobs)
-    cuts, stops = ([pd.DataFrame(result[i]) for result in results] for i in (0, 1))
-    estimates, advice = {}, {}
-    for group, table in groups(cuts).items():
-        errors = table.groupby("order")[["raw", "sld", "repaired"]].mean().add_prefix("error, ")
-        estimates[group] = errors.join(summaries.coverage(table, "order"))
-    for group, table in groups(stops).items():
-        runs = table.assign(reached=table["recall"] >= table["target"]).groupby(
-            ["order", "rule", "target"]
-        )
-        advice[group] = runs.agg(
-            runs=("read", "size"),
-            read=("read", "mean"),
-            most=("read", "max"),
-            reached=("reached", "mean"),
-        )
-    return {"review_estimates": pd.concat(estimates), "review_stops": pd.concat(advice)}
-
-
 if __name__ == "__main__":
-    parts = {"repair": repair, "stopping": stop, "review": review}
+    parts = {"repair": repair, "stopping": stop}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=Path)

@@ -11,6 +11,8 @@ from sldal.methods.prior_shift import collapses, sld
 from sldal.methods.recalibration import repair
 from sldal.reading.corpus import Corpus, load_corpus
 from sldal.reading.records import read_records
+from sldal.screening.review import assess_order
+from sldal.study.benchmark import benchmark_reviews
 from sldal.study.experiment import run_experiment
 from sldal.study.replay import run_reviews
 from sldal.study.results import load_results
@@ -19,7 +21,9 @@ __version__ = "0.2.0"
 __all__ = [
     "Corpus",
     "InputError",
+    "assess_order",
     "assess_review",
+    "benchmark_reviews",
     "collapses",
     "explore",
     "load_corpus",

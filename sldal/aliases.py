@@ -8,8 +8,8 @@ from typing import Any
 
 # Each released module, and the modules that hold its names today.
 MOVED = {
-    "advice": "screening.advice",
-    "audit": "screening.audit",
+    "advice": "screening.wording methods.advice",
+    "audit": "screening.released_audit",
     "batch": "display.batch",
     "bias": "study.bias",
     "calibration": "methods.calibration",
@@ -30,13 +30,13 @@ MOVED = {
     "recalibration": "methods.recalibration",
     "records": "reading.records",
     "replay": "study.replay",
-    "report": "display.report",
+    "report": "display.report screening.wording",
     "review": "screening.review api",
     "runner": "engine.runner",
     "sampling": "methods.sampling",
     "settings": "study.settings",
     "simulation": "study.simulation",
-    "stopping": "methods.stopping",
+    "stopping": "methods.stopping methods.order_tests",
     "store": "engine.store",
     "svm": "methods.svm",
     "tables": "display.tables study.summaries",

@@ -7,6 +7,7 @@ import re
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,22 @@ def write(path: Path, content: bytes | str) -> None:
             draft.unlink()
     for watcher in watchers:
         watcher(path)
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a user's file that is in the way, and return its new path."""
+    names = (f"{path.stem}_kept{f'_{n}' if n > 1 else ''}{path.suffix}" for n in count(1))
+    aside = next(own for own in map(path.with_name, names) if not own.exists())
+    try:
+        path.rename(aside)
+    except OSError as error:
+        raise InputError(
+            f"Cannot move {path} aside: {error.strerror}. Another program, such as Excel, may have "
+            "it open. Close it there, then run again. The file is unharmed."
+        ) from None
+    for watcher in watchers:
+        watcher(aside)
+    return aside
 
 
 def check_writable(folder: Path) -> None:

@@ -5,7 +5,7 @@ import plain_recipe
 import pytest
 
 import sldal
-from sldal.display import tables
+from sldal.study import summaries
 
 
 def test_exports_give_the_expected_counts(data):
@@ -45,8 +45,9 @@ def test_repair_meets_its_targets_on_the_screening_sets(data, tmp_path):
         )
         for corpus in map(sldal.load_corpus, sorted(data.glob("reviews/*.csv.gz")))
     ]
-    metrics = tables.with_recall_error(pd.concat([run.metrics for run in runs], ignore_index=True))
-    repaired = tables.compare_methods(metrics).loc["ALvRS", "repaired"]
+    metrics = pd.concat([run.metrics for run in runs], ignore_index=True)
+    metrics = summaries.with_recall_error(metrics)
+    repaired = summaries.compare_methods(metrics).loc["ALvRS", "repaired"]
     assert repaired["Brier / raw"] <= 1.01 and repaired["recall error / raw"] <= 0.7
-    interval = tables.coverage(pd.concat([run.intervals for run in runs])).loc["ALvRS"]
+    interval = summaries.coverage(pd.concat([run.intervals for run in runs])).loc["ALvRS"]
     assert interval["covered"] >= 0.9 and interval["width in recall"] <= 0.5

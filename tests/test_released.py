@@ -66,6 +66,7 @@ def test_the_constructors_still_do_the_work(tiny):
     expected = sldal.run_reviews(**tiny, topics="rare").labels["rare", 0]
     np.testing.assert_array_equal(Reviews(settings, ["rare"]).labels["rare", 0], expected)
     assert CONTROLS == {"ALvRS": "Rand(RS)", "ALvUS": "Rand(US)"}
+    assert list(resolve(**tiny, methods=sldal.evaluation.METHODS).methods)[-1] == "oracle"
 
 
 def test_the_example_in_the_docs(tmp_path, monkeypatch):

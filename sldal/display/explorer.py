@@ -6,11 +6,11 @@ from typing import Any
 
 import ipywidgets as widgets
 import seaborn as sns
-from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 from sklearn.exceptions import ConvergenceWarning
 
+from sldal.display.kernel import is_live
 from sldal.display.plots import explore
 from sldal.display.plots.base import NAMES, render
 from sldal.study.exploration import Exploration, View
@@ -52,11 +52,9 @@ class Explorer(widgets.VBox):
         return explore.view(self.view)
 
     def _ipython_display_(self) -> None:
-        # papermill and nbconvert run a notebook with no one there to give input.
-        live = getattr(getattr(get_ipython(), "kernel", None), "_allow_stdin", False)
         text = f"{explore.caption(self.view)}. {_summary(self.view)}"
         still = {"image/png": bytes(self.picture.value), "text/plain": text}
-        outputs = [self._repr_mimebundle_(), still, {"text/html": _NOTE}] if live else [still]
+        outputs = [self._repr_mimebundle_(), still, {"text/html": _NOTE}] if is_live() else [still]
         display(*outputs, raw=True)
 
     def _follow(self, _: Any) -> None:

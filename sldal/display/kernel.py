@@ -10,6 +10,7 @@ import symtable
 from collections.abc import Callable
 from typing import Any
 
+from IPython import get_ipython
 from IPython.core.error import InputRejected
 
 from sldal.errors import InputError, unknown
@@ -19,6 +20,11 @@ INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
 
 class NotRun(InputRejected, InputError):
     """A cell needs something that a failed cell should have made."""
+
+
+def is_live() -> bool:
+    """Whether someone is there to use a widget, which under papermill and nbconvert no one is."""
+    return getattr(getattr(get_ipython(), "kernel", None), "_allow_stdin", False)
 
 
 def names(source: str) -> tuple[set[str], set[str]]:

@@ -57,14 +57,24 @@ def start(namespace: dict[str, Any], *declared: str) -> dict[str, Any]:
 
 def answer(*paragraphs: str, more: Iterable[str] = ()) -> None:
     """Say what the run found, here and at the `top`. The paragraphs in `more` stand only here."""
+    conclude(*paragraphs)
+    say(*paragraphs, *more)
+
+
+def conclude(*paragraphs: str) -> None:
+    """End the run, and put its answer at the `top`."""
     if guard := _guard():
         guard.end()
-    update_display(_prose(paragraphs, boxed=True), raw=True, display_id=_TOP)
-    say(*paragraphs, *more)
+    update_display(prose(paragraphs, boxed=True), raw=True, display_id=_TOP)
 
 
 def files() -> None:
     """List, with links, the files written since `start`."""
+    _display(listing())
+
+
+def listing() -> dict[str, str]:
+    """What `files` displays."""
     paths = sorted(filter(os.path.isfile, _written), key=lambda path: (path.parent.parts, path))
     items, lines = [], []
     for folder, group in groupby(paths, lambda path: path.parent):
@@ -73,7 +83,7 @@ def files() -> None:
         lines.append(f"  {place}: {', '.join(path.name for path in own)}")
     head = "Files written:" if paths else "No file was written."
     html = f'<div class="{_NO_MATHS}"><p>{head}</p><ul>{"".join(items)}</ul></div>'
-    _display({"text/html": html, "text/plain": "\n".join([head, *lines])})
+    return {"text/html": html, "text/plain": "\n".join([head, *lines])}
 
 
 def link(path: Path) -> str:
@@ -84,7 +94,7 @@ def link(path: Path) -> str:
 
 def say(*paragraphs: str) -> None:
     """Display prose. It is not Markdown, since it may hold a user's text."""
-    _display(_prose(paragraphs))
+    _display(prose(paragraphs))
 
 
 def show(table: pd.DataFrame, digits: int = 3, empty: str = "This table has no rows.") -> None:
@@ -161,7 +171,7 @@ def _display(forms: dict[str, str]) -> None:
 
 
 def _note(path: Path) -> None:
-    if path.parent.parent.name != "store":
+    if path.parent.parent.name != "store" and not path.name.startswith("."):
         _written[path.absolute()] = None
 
 
@@ -171,10 +181,11 @@ def _forget() -> None:
 
 
 def _waiting() -> dict[str, str]:
-    return _prose(["No answer yet: it appears here once all cells have run."], boxed=True)
+    return prose(["No answer yet: it appears here once all cells have run."], boxed=True)
 
 
-def _prose(paragraphs: Iterable[str], boxed: bool = False) -> dict[str, str]:
+def prose(paragraphs: Iterable[str], boxed: bool = False) -> dict[str, str]:
+    """Paragraphs as HTML and as plain text, for `display`."""
     texts = [text for text in paragraphs if text]
     body = "".join(f"<p>{escape(text, quote=False)}</p>" for text in texts)
     if boxed:

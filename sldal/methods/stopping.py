@@ -10,15 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaln
-from scipy.stats import binom, hypergeom
 
 from sldal.errors import Floats, Ints
+from sldal.methods.advice import advise
 from sldal.methods.classifier import Fit
 from sldal.methods.evaluation import adjust, pool_sal_tau
-
-_RANKED_ODDS = 4
-_PROOF_OF_RANKING = 0.001
+from sldal.methods.evidence import Evidence
+from sldal.methods.order_tests import cmh_p_value, earned_odds_p_value
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,11 @@ class State:
             self._remaining[method] = float(adjust(method, self.fit).sum())
         return self._remaining[method]
 
+    @property
+    def past_two_rounds(self) -> bool:
+        """Two batches have followed the seed set. TARexp and SALτ's authors ask no sooner."""
+        return len(self.batch_ends) > 2
+
     @cached_property
     def _remaining(self) -> dict[str, float]:
         return {}
@@ -48,64 +51,6 @@ class State:
 
 
 Rule = Callable[[State, float], bool]
-
-
-def too_many_missing(found: int, target: float) -> int:
-    """The least number of unread relevant documents that puts recall below `target`."""
-    return math.floor(found / target + 1e-9) - found + 1
-
-
-def cmh_p_value(labels: Ints, pool_size: int, target: float, odds: float = 1.0) -> float:
-    """The p-value against "recall is below `target`" (Callaghan and Müller-Hansen, 2020).
-
-    `labels` are in screening order. `odds` above 1 is our addition: it takes the ranking to find
-    relevant documents that many times faster than chance, by shrinking the unread pool.
-    """
-    found, unread = int(labels.sum()), pool_size - len(labels)
-    missing = too_many_missing(found, target)
-    if missing > unread:
-        return 0.0
-    unread = max(math.ceil(unread / odds), missing)
-    # Of the latest-n windows that hold k relevant, only the longest can give the minimum.
-    n, k = np.append(np.flatnonzero(labels[::-1]), len(labels)), np.arange(found + 1)
-    # P(exactly k) is a cheap floor under P(k or fewer), so most windows need no exact tail.
-    floor = np.exp(
-        _log_choose(missing + k, k)
-        + _log_choose(unread + n - missing - k, n - k)
-        - _log_choose(unread + n, n)
-    )
-    floor[k >= np.ceil(n * (missing + k) / (unread + n))] = 0.5  # at or past the median
-    best, hopeful = 1.0, np.argsort(floor)
-    for some in np.split(hopeful, [4, 64]):
-        some = some[(floor[some] < best) & (n[some] > 0)]
-        tails = hypergeom.cdf(k[some], unread + n[some], missing + k[some], n[some])
-        best = float(np.min(tails, initial=best))
-    return best
-
-
-def _log_choose(n: Ints, k: Ints) -> Floats:
-    return -np.log1p(n) - betaln(n - k + 1, k + 1)
-
-
-def earned_odds(labels: Ints, pool_size: int, target: float) -> float:
-    """How much better than chance our rule takes the ranking to be, from 1 to 4.
-
-    It is 1, which gives CMH, until the second half of the reading has yielded clearly less than
-    the first. Then the missing documents count at odds 4, except for a share that is taken to be
-    unrankable and counts at odds 1. The later the relevant ones turned up, the larger that share.
-    """
-    found, read = int(labels.sum()), len(labels)
-    if binom.cdf(labels[read // 2 :].sum(), found, 0.5) >= _PROOF_OF_RANKING:
-        return 1.0
-    missing = too_many_missing(found, target)
-    unrankable = np.flatnonzero(labels).mean() / pool_size * (found + missing)
-    at_chance = min(1.0, unrankable * (1 - read / pool_size) / missing)
-    return float(at_chance + (1 - at_chance) * _RANKED_ODDS)
-
-
-def earned_odds_p_value(labels: Ints, pool_size: int, target: float) -> float:
-    """Our rule's statistic: CMH at the `earned_odds`. Its error rate is measured, not proved."""
-    return cmh_p_value(labels, pool_size, target, earned_odds(labels, pool_size, target))
 
 
 def quant_estimate(posteriors: Floats, reviewed: Ints) -> tuple[float, float]:
@@ -128,7 +73,7 @@ def quant(deviations: float = 0) -> Rule:
 
     def rule(state: State, target: float) -> bool:
         recall, deviation = quant_estimate(state.fit.posteriors, state.fit.rows)
-        return recall - deviations * deviation >= target
+        return state.past_two_rounds and recall - deviations * deviation >= target
 
     return rule
 
@@ -138,14 +83,14 @@ def quant_with_labels(method: str) -> Rule:
 
     def rule(state: State, target: float) -> bool:
         found = int(state.labels.sum())
-        return found / (found + state.remaining(method)) >= target
+        return state.past_two_rounds and found / (found + state.remaining(method)) >= target
 
     return rule
 
 
 def sal_tau(state: State, target: float) -> bool:
     """Quant on SALτ's posteriors."""
-    return quant_estimate(state.sal_tau, state.fit.rows)[0] >= target
+    return state.past_two_rounds and quant_estimate(state.sal_tau, state.fit.rows)[0] >= target
 
 
 def sal_tau_r(state: State, target: float) -> bool:
@@ -188,6 +133,11 @@ def ours(state: State, target: float) -> bool:
     return earned_odds_p_value(state.labels, state.pool_size, target) < 0.05
 
 
+def calibrated(state: State, target: float) -> bool:
+    """The advice that `assess_order` gives is to stop."""
+    return advise(Evidence.of_order(state.labels, state.pool_size), target).basis is not None
+
+
 RULES: dict[str, Rule] = {
     "Quant (raw)": quant(),
     "Quant (SLD)": quant_with_labels("sld"),
@@ -200,4 +150,7 @@ RULES: dict[str, Rule] = {
     "50 in a row": in_a_row(50),
     "CMH": cmh,
     "Earned odds (ours)": ours,
+    "Calibrated (ours)": calibrated,
 }
+CALIBRATED = next(name for name, rule in RULES.items() if rule is calibrated)
+PUBLISHED = next(name for name, rule in RULES.items() if rule is cmh)

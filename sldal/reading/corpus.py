@@ -237,6 +237,12 @@ def _file(path: Path, options: dict[str, Any]) -> Corpus:
 
 
 def _screening_set(path: Path, name: str, columns: dict[str, Any]) -> Corpus:
+    records = fully_labelled(path, columns)
+    return Corpus(vectorise(records), records[["label"]].to_numpy(int), ["relevant"], name)
+
+
+def fully_labelled(path: Path, columns: dict[str, Any]) -> pd.DataFrame:
+    """The records of a finished review, read with the `columns` options of `read_records`."""
     records = read_records(path, **columns)
     if records["label"].isna().any() and not columns.get("label_column"):
         # Gaps in the title and abstract stage do not matter, if the final decisions are whole.
@@ -261,4 +267,4 @@ def _screening_set(path: Path, name: str, columns: dict[str, Any]) -> Corpus:
             f"{path.name}: the label column {column!r} holds one class only. "
             "Export the relevant and the irrelevant records together."
         )
-    return Corpus(vectorise(records), label.to_numpy(int)[:, None], ["relevant"], name)
+    return records

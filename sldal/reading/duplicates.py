@@ -1,8 +1,9 @@
 """Which rows are copies of one record, and the one record that they make.
 
-Rows are joined in two passes. The first trusts identifiers: the tool's own group, and a DOI with
-the same title. The second goes from the fullest text to the emptiest, and lets each row join one
-earlier set that it resembles. No row joins two, so a bare title cannot chain distinct records.
+Rows are joined in two passes. The first trusts what is exact: the tool's own group, and a title
+with the same DOI or abstract. The second goes from the fullest text to the emptiest, and lets each
+row join one earlier set that it resembles. No row joins two, so a bare title cannot chain distinct
+records.
 """
 
 import hashlib
@@ -77,6 +78,8 @@ def groups(records: pd.DataFrame) -> Ints:
             sets.merge(i, first.setdefault(row, i))
         if group:
             sets.merge(i, first.setdefault(group, i))
+        if len(row.abstract) > 100 and not row.generic:  # such as a preprint, under its own DOI
+            sets.merge(i, first.setdefault(row._replace(emptiness=(0, 0, False), doi=""), i))
         if row.doi and not row.generic:
             sets.merge(i, first.setdefault((row.doi, row.title), i))
     _join_alike({row: first[row] for row in sorted({*rows} & first.keys())}, sets)

@@ -15,7 +15,7 @@ _EXPORT = re.compile(
     r"(?i)[^.~].*\.(csv|tsv|tab|txt|xlsx?|ris|nbib|bib|asreview|enw|xml|ciw)(\.gz)?"
 )
 # Rayyan's log of changes, and our own samples, which repeat records.
-_NO_EXPORT = re.compile(r"(?i)customizations_log.*|audit_sample.*")
+_NO_EXPORT = re.compile(r"(?i)customizations_log.*|audit_(sample|batch).*|records_kept.*")
 
 
 def missing(path: Path, known: Iterable[str] = ()) -> str:

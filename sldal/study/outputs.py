@@ -51,7 +51,7 @@ WRITTEN = {
             "posteriors_{topic}_{policy}_{size}",
             *["toy_picks", "class_scores_{topic}_{size}", "reliability", "collapse", "dial"],
             *["repair_curves", "reliability_repaired", "repair", "intervals"],
-            *["gain_curves", "stopping"],
+            *["gain_curves", "stopping", "stopping_real_reviews"],
             "quantifiers",
         ],
     ),

@@ -76,6 +76,7 @@ def choose(
     earlier, may be given by name too.
     """
     chosen: dict[str, Choice] = {}
+    given = list(known) if given is known else given  # `methods=METHODS` names them all
     for name, item in _pairs(given) or [(None, "")]:
         if isinstance(item, str) and own and item in own:
             item = own[item]

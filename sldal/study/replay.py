@@ -13,7 +13,7 @@ from sldal.engine.content import Content
 from sldal.engine.runner import Runner
 from sldal.engine.store import Arrays, Unit
 from sldal.errors import InputError, Ints, listed, share
-from sldal.methods import evaluation
+from sldal.methods import evaluation, remaining
 from sldal.methods.stopping import RULES, Rule, State, quant_with_labels
 from sldal.study.experiment import start_runs
 from sldal.study.plugins import Plugin, choose, during
@@ -111,7 +111,8 @@ class Reviews:
         of the user's own gives a rule too, "Quant (its name)".
         """
         targets, own = recall_targets(targets), self._own(extra_rules)
-        built_in = Content(RULES).fingerprint  # their names and order, and all of sldal's code
+        # Their names and order, all of sldal's code, and the calibrated rule's coefficients.
+        built_in = Content([RULES, remaining.shipped()]).fingerprint
         units = {run: self._unit(run, targets, _built_in, built_in) for run in self._work.orders}
         with self._work.runner as runner:
             runner.run(units.values(), "replaying")

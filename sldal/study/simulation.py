@@ -1,27 +1,24 @@
 """Reviews as another tool would order them, for notebook 08's example and the benchmarks."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
-from sklearn.naive_bayes import MultinomialNB
-from sklearn.utils.class_weight import compute_sample_weight
 
-from sldal.errors import Floats, Ints
-from sldal.files import spreadsheet, write
+from sldal.errors import Ints
+from sldal.files import set_aside, spreadsheet, write
 from sldal.methods.sampling import active_learning, generator
 from sldal.reading.corpus import reuters_counts, vectorise
+from sldal.study.rankers import naive_bayes
+
+SIMULATED_FILE = "simulated_review.csv"  # an export of this name is marked as simulated throughout
 
 
 def naive_bayes_order(X: csr_matrix, y: Ints, size: int, seed: int, balance: bool = True) -> Ints:
     """The first `size` rows read, from one relevant and one irrelevant, retraining every 10."""
-
-    def priority(rows: Ints, labels: Ints) -> Floats:
-        weights = compute_sample_weight("balanced", labels) if balance else None
-        model = MultinomialNB(alpha=3.822).fit(X[rows], labels, weights)
-        return np.diff(model.predict_joint_log_proba(X))[:, 0]
-
+    priority = partial(naive_bayes, X, balance=balance)
     rng = generator(seed, "prior knowledge")
     known = np.array([rng.choice(np.flatnonzero(y == label)) for label in (1, 0)])
     return active_learning(priority, y, known, 10, size)
@@ -50,5 +47,8 @@ def simulate_review(
         abstracts.append(" ".join(np.repeat(words[story.indices], story.data.astype(int))))
     records = pd.DataFrame({"title": titles, "abstract": abstracts})
     order = naive_bayes_order(vectorise(records), y, read, seed)
-    write(path, half_finished(records, y, order))
+    export, path = half_finished(records, y, order).encode(), Path(path)
+    if path.is_file() and path.read_bytes() != export:
+        set_aside(path)
+    write(path, export)
     return int(y.sum() - y[order].sum())

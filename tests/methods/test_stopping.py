@@ -3,7 +3,7 @@ import pytest
 from buscarpy import calculate_h0
 
 import sldal
-from sldal.methods import stopping
+from sldal.methods import order_tests, stopping
 from sldal.methods.classifier import Fit
 from sldal.methods.stopping import RULES, State
 
@@ -21,7 +21,7 @@ def state(labels, pool_size, batch=10, fit=None):
     ],
 )
 def test_cmh_reference_values(labels, size, target, p):
-    assert stopping.cmh_p_value(np.array(labels), size, target) == pytest.approx(p, abs=1e-10)
+    assert order_tests.cmh_p_value(np.array(labels), size, target) == pytest.approx(p, abs=1e-10)
 
 
 def test_cmh_matches_buscarpy():
@@ -31,27 +31,28 @@ def test_cmh_matches_buscarpy():
         labels = (rng.random(read) < np.exp(-np.arange(read) / rng.uniform(5, 400))).astype(int)
         size = read + rng.integers(300, 900)
         expected = calculate_h0(labels, size, target)
-        assert stopping.cmh_p_value(labels, size, target) == pytest.approx(expected, rel=1e-8)
+        assert order_tests.cmh_p_value(labels, size, target) == pytest.approx(expected, rel=1e-8)
 
 
 def test_cmh_when_too_few_are_unread_to_miss_the_target():
-    assert stopping.cmh_p_value(np.ones(100, dtype=int), 103, 0.95) == 0
-    assert [stopping.too_many_missing(found, 0.95) for found in (0, 18, 19, 57)] == [1, 1, 2, 4]
+    assert order_tests.cmh_p_value(np.ones(100, dtype=int), 103, 0.95) == 0
+    assert [order_tests.too_many_missing(found, 0.95) for found in (0, 18, 19, 57)] == [1, 1, 2, 4]
 
 
 def test_earned_odds_by_hand():
     # The mean find is at 0.95% of the pool, and 2 missing would fail: 0.0095 * 22 * 0.5 / 2.
     labels, at_chance = np.array([1] * 20 + [0] * 480), 0.05225
-    assert stopping.earned_odds(labels, 1000, 0.95) == pytest.approx(4 - 3 * at_chance)
+    assert order_tests.earned_odds(labels, 1000, 0.95) == pytest.approx(4 - 3 * at_chance)
     # The 500 unread shrink to 131, and neither missing one is among the last 480 read.
-    assert stopping.earned_odds_p_value(labels, 1000, 0.95) == pytest.approx(131 * 130 / 611 / 610)
+    p = order_tests.earned_odds_p_value(labels, 1000, 0.95)
+    assert p == pytest.approx(131 * 130 / 611 / 610)
 
 
 def test_odds_are_not_earned_by_a_random_order_or_a_few_finds():
     rng = np.random.default_rng(0)
     orders = [(rng.random(1000) < 0.05).astype(int) for _ in range(100)]
-    assert {stopping.earned_odds(labels, 2000, 0.8) for labels in orders} == {1}
-    assert stopping.earned_odds(np.array([1] * 9 + [0] * 900), 2000, 0.8) == 1
+    assert {order_tests.earned_odds(labels, 2000, 0.8) for labels in orders} == {1}
+    assert order_tests.earned_odds(np.array([1] * 9 + [0] * 900), 2000, 0.8) == 1
 
 
 def test_quant_reference_values():
@@ -70,7 +71,7 @@ def fit_with(p, labels):
 def test_quant_rules_by_hand():
     labels = [1, 1, 1, 0, 0, 0]
     now = state(
-        labels, 10, 6, fit_with([0.9, 0.8, 0.7, 0.4, 0.3, 0.2, 0.1, 0.05, 0.03, 0.02], labels)
+        labels, 10, 2, fit_with([0.9, 0.8, 0.7, 0.4, 0.3, 0.2, 0.1, 0.05, 0.03, 0.02], labels)
     )
     for rule, passes, fails in [
         (RULES["Quant (raw)"], 0.94, 0.95),
@@ -81,6 +82,14 @@ def test_quant_rules_by_hand():
     ]:
         assert rule(now, passes) and not rule(now, fails)
     assert RULES["Quant (SLD)"](now, 0.999)
+
+
+@pytest.mark.parametrize("rule", [name for name in RULES if name.startswith(("Quant", "SAL"))])
+def test_quant_and_sal_tau_wait_for_two_rounds_after_the_seed_set(rule):
+    labels = [1, 1, 1, 0, 0, 0]
+    fit = fit_with([0.999] * 3 + [0.001] * 7, labels)
+    said = [RULES[rule](state(labels, 10, batch, fit), 0.1) for batch in (6, 3, 2)]
+    assert said == [False, False, True]
 
 
 def test_knee_reference_value():

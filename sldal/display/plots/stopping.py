@@ -1,5 +1,6 @@
 """Figures on stopping rules: notebook 07."""
 
+from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
@@ -12,6 +13,7 @@ from sldal.display.plots.base import COLOURS, TRUTH, legend_below, literal, pane
 from sldal.errors import Ints
 from sldal.methods.stopping import RULES
 from sldal.study import summaries
+from sldal.study.benchmark import WITH_TEXT
 
 # A marker, and the method whose colour it takes, for each of RULES in turn.
 _MARKS = [
@@ -19,7 +21,27 @@ _MARKS = [
     *[("s", "saltau"), ("^", "zero"), ("v", "zero"), ("X", "zero"), ("D", "oracle")],
     *[("d", "labelled"), ("D", "repaired")],
 ]
-_STYLES = {"ideal": ("*", "oracle")} | dict(zip(RULES, _MARKS, strict=False))
+_STYLES = dict(zip(RULES, _MARKS, strict=True)) | {
+    "ideal": ("*", "oracle"),
+    WITH_TEXT: ("P", "repaired"),
+}
+
+
+def styles(rules: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """How to draw each rule's point."""
+    spare, found = cycle("<>ph"), {}
+    for rule in rules:
+        marker, colour = _STYLES.get(rule) or (next(spare), rule)
+        found[rule] = {
+            "marker": marker,
+            "linestyle": "none",
+            "color": COLOURS[colour],
+            "markersize": {"*": 16, "P": 11}.get(marker, 8),
+            "markeredgecolor": "white",
+            "alpha": 0.85,
+            "label": literal(rule),
+        }
+    return found
 
 
 def gain_curves(labels: dict[tuple[str, int], Ints], ax: Any = None) -> Figure:
@@ -44,24 +66,14 @@ def trade_off(stops: pd.DataFrame, ax: Any = None) -> Figure:
 
     One panel per target.
     """
-    points = summaries.on_target(stops)
+    points, marks = summaries.on_target(stops), styles(stops["rule"].unique())
     figure, [axes] = panels(1, stops["target"].nunique(), (5.4, 4.8), ax, sharey=True)
     for ax, (target, rules) in zip(axes, points.groupby("target"), strict=True):
-        spare = cycle("P<>ph")
         for row in rules.itertuples():
-            marker, colour = _STYLES.get(row.rule) or (next(spare), row.rule)
+            mark = marks[row.rule]
             if row.rule != "ideal":
-                ax.vlines(row.read, row.low, row.high, color=COLOURS[colour], alpha=0.25)
-            ax.plot(
-                row.read,
-                row.reached,
-                marker,
-                color=COLOURS[colour],
-                markersize=18 if row.rule == "ideal" else 8,
-                markeredgecolor="white",
-                alpha=0.85,
-                label=literal(row.rule),
-            )
+                ax.vlines(row.read, row.low, row.high, color=mark["color"], alpha=0.25)
+            ax.plot(row.read, row.reached, **mark)
         ax.axhline(0.95, zorder=0, **TRUTH)
         ax.set(
             title=f"target recall {target:g}",

@@ -1,0 +1,98 @@
+"""What the audit costs, and the calibrated rule's known limit, as docs/benchmark.md reports them.
+
+python benchmarks/audit.py RANKINGS_CSV
+"""
+
+import argparse
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from sldal.methods import audit
+from sldal.methods.advice import CONFIDENCE, advise
+from sldal.methods.evidence import Evidence
+from sldal.methods.order_tests import cmh_p_value, earned_odds_p_value, too_many_missing
+from sldal.methods.remaining import Model, distribution, shipped
+from sldal.methods.sampling import generator
+from sldal.study.benchmark import unseen_models
+from sldal.study.benchmark_data import Ranking, family, gather
+from sldal.study.benchmark_units import states
+
+TARGETS, SEEDS = (0.8, 0.95), 5
+
+
+def stops(labels: np.ndarray, target: float, model: Model) -> dict[str, int]:
+    """How many are read when each rule first passes, and when we first advise an audit."""
+    size = len(labels)
+    verdicts = [advise(state, target, model=model) for state in states(labels, None, "order")]
+    rules = {
+        "CMH": lambda own: cmh_p_value(own.evidence.labels, size, target) < 0.05,
+        "earned odds": lambda own: earned_odds_p_value(own.evidence.labels, size, target) < 0.05,
+        "calibrated": lambda own: own.basis,
+        "begin": audit.worth_beginning,
+    }
+    return {
+        name: next((len(own.evidence.labels) for own in verdicts if rule(own)), size)
+        for name, rule in rules.items()
+    }
+
+
+def audited(ranking: Ranking, target: float, model: Model) -> list[dict]:
+    """Screen until we advise an audit, and then label its batches until it ends."""
+    labels, size, rows = ranking.labels, len(ranking.labels), []
+    at = stops(labels, target, model)
+    for seed in range(SEEDS):
+        rest = generator(seed, ranking.review, ranking.run).permutation(labels[at["begin"] :])
+        state, batches, said = Evidence(labels[: at["begin"]].astype(int), size), [], None
+        while True:
+            now = audit.standing(batches, size, CONFIDENCE)
+            most, left = now.most(state.found, state.unread), distribution(state, model)
+            said = said or audit.cost(now, left, state.found, target, CONFIDENCE)
+            if most < too_many_missing(state.found, target):
+                break
+            count = audit.batch_size(now, left, state.found, size, target, CONFIDENCE)
+            drawn = rest[len(state.audited) :][:count].tolist()
+            batches.append(audit.Draws(state.found, state.unread, audit.guess(left), drawn))
+            state = replace(state, audited=(*state.audited, *drawn))
+        rows.append(
+            {
+                "target": target,
+                "begun at": at["begin"] / size,
+                "read": 1 - state.unread / size,
+                "CMH": at["CMH"] / size,
+                "points over CMH": 100 * (size - state.unread - at["CMH"]) / size,
+                "reached": state.found >= target * labels.sum(),
+                "batches": len(batches),
+                "over ten batches": len(batches) > 10,
+                "cost's error, points": 100 * abs(said["estimate"] - len(state.audited)) / size,
+                "cost in range": said["low"] <= len(state.audited) <= said["high"],
+            }
+        )
+    return rows
+
+
+def hidden_tail(seed: int, target: float = 0.95) -> dict[str, bool]:
+    """Who stops short, if of 2,000 records 88 relevant lie in the first 200 and 12 anywhere."""
+    rng, labels = generator(seed, "hidden tail"), np.zeros(2000, int)
+    labels[rng.permutation(200)[:88]] = 1
+    labels[rng.permutation(np.flatnonzero(labels == 0))[:12]] = 1
+    at = stops(labels, target, shipped())
+    return {rule: labels[: at[rule]].sum() < target * 100 for rule in at if rule != "begin"}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rankings")
+    rankings, models, run = gather(parser.parse_args().rankings)[1], unseen_models(), Parallel(-1)
+    done = run(
+        delayed(audited)(own, target, models.get(family(own.review), shipped()))
+        for own, target in product(rankings, TARGETS)
+    )
+    table = pd.DataFrame([row for rows in done for row in rows]).groupby("target")
+    worst = table[["points over CMH", "batches"]].max().add_prefix("most ")
+    print(table.mean().join(worst).round(3).T, end="\n\n")
+    print("Of 400 made-up reviews with a hidden tail, the share stopped short:")
+    print(pd.DataFrame(run(map(delayed(hidden_tail), range(400)))).mean().to_string())

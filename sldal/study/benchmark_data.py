@@ -1,0 +1,107 @@
+"""The fully labelled reviews and the bare rankings that a benchmark is run on."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sldal.errors import InputError, Ints
+from sldal.reading import duplicates
+from sldal.reading.corpus import Corpus, fully_labelled, vectorise
+from sldal.reading.paths import expand
+
+_RANKING = ["topic", "run", "records", "relevant_ranks"]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A review's distinct records, in an order that depends on their content alone."""
+
+    corpus: Corpus
+    no_abstract: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The labels of a whole review, in the order that someone else's system gave."""
+
+    review: str
+    run: str
+    labels: Ints
+
+
+def family(name: str) -> str:
+    """What names one review wherever it comes from: its Cochrane number, if it has one."""
+    number = re.search(r"CD\d{6}", name)
+    return number[0] if number else name
+
+
+def gather(source: Any) -> tuple[dict[str, Labelled], list[Ranking], dict[str, str]]:
+    """The reviews by name, the rankings, and why each other file in a folder was skipped."""
+    reviews: dict[str, Labelled] = {}
+    rankings: list[Ranking] = []
+    skipped = {}
+    for path, in_folder in expand(source)[0].items():
+        name = Path(path.name.removesuffix(".gz")).stem
+        try:
+            if _holds_rankings(path):
+                rankings += _rankings(path)
+            else:
+                reviews[os.fspath(path) if name in reviews else name] = _review(path, name)
+        except InputError as error:
+            if not in_folder:
+                raise
+            skipped[path.name] = str(error)
+    if not reviews and not rankings:
+        raise InputError(f"No fully labelled review was found. {next(iter(skipped.values()))}")
+    return reviews, rankings, skipped
+
+
+def _review(path: Path, name: str) -> Labelled:
+    records = fully_labelled(path, {})
+    # Where copies disagree, one of them was judged worth reading.
+    records["label"] = records["label"].groupby(duplicates.groups(records)).transform("max")
+    records = duplicates.merge(records)[0]
+    records = records.iloc[np.lexsort((records["label"], duplicates.marks(records)))]
+    y = records["label"].to_numpy(int)
+    if np.bincount(y, minlength=2).min() < 2:
+        raise InputError(f"{path.name}: it needs 2 or more relevant and irrelevant records.")
+    corpus = Corpus(vectorise(records), y[:, None], ["relevant"], name)
+    return Labelled(corpus, (records["abstract"] == "").to_numpy())
+
+
+def _holds_rankings(path: Path) -> bool:
+    with suppress(OSError, ValueError, EOFError):
+        return _RANKING[-1] in _table(path, nrows=0)
+    return False
+
+
+def _table(path: Path, **options: Any) -> pd.DataFrame:
+    table = pd.read_csv(path, sep="[,;\t]", engine="python", dtype=str, na_filter=False, **options)
+    return table.rename(columns=lambda name: name.strip('\ufeff" ').lower())
+
+
+def _rankings(path: Path) -> list[Ranking]:
+    found, row = [], 1
+    try:
+        for row, cells in enumerate(_table(path)[_RANKING].to_numpy(), 2):  # noqa: B007
+            topic, run, size, ranks = (cell.strip('" ') for cell in cells)
+            if not (topic or size or ranks):
+                continue
+            places, labels = np.array(ranks.split(), int) - 1, np.zeros(int(size), np.int8)
+            labels[places] = 1
+            if places.min() < 0 or labels.sum() < len(places):
+                raise ValueError
+            found.append(Ranking(topic, run, labels))
+    except (ValueError, IndexError, KeyError):
+        raise InputError(
+            f"{path.name}, row {row}: rankings need the columns {', '.join(_RANKING)}. The last "
+            "holds different ranks from 1 to the number of records, with spaces between."
+        ) from None
+    return found
