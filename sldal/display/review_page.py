@@ -100,7 +100,7 @@ class Labeller(widgets.VBox):
         self._page, self._batch = page, page.review.audit_sample.copy()
         self.status = widgets.HTML()
         # A fixed height keeps the buttons from moving under the pointer.
-        self.text = widgets.HTML(layout={"height": "17em", "overflow": "auto"})
+        self.text = widgets.HTML(layout={"height": "24em", "overflow": "auto"})
         self.buttons = {
             1: widgets.Button(description="Relevant", button_style="success"),
             0: widgets.Button(description="Irrelevant", button_style="danger"),
@@ -108,7 +108,12 @@ class Labeller(widgets.VBox):
         for label, button in self.buttons.items():
             button.on_click(lambda _, label=label: self.decide(label))
         bar = widgets.HBox(list(self.buttons.values()))
-        super().__init__([self.status, self.text, bar], layout={"max_width": "52em"})
+        # No record is shown until the reviewer has chosen to audit: that choice must be blind.
+        self.begin = widgets.Button(description="Begin the audit")
+        parts = self.status, self.text, bar
+        self.begin.on_click(lambda _: setattr(self, "children", parts))
+        begun = page.review.summary["audit"]["begun"]
+        super().__init__(parts if begun else [self.begin], layout={"max_width": "52em"})
         for name in ("tex2jax_ignore", "mathjax_ignore", "sldal-labeller"):
             self.add_class(name)
         self._next()

@@ -28,6 +28,7 @@ def missing(path: Path, known: Iterable[str] = ()) -> str:
         names += sorted(os.listdir(path.parent))
     by_lower = {name.lower(): name for name in names}
     close = difflib.get_close_matches(path.name.lower(), by_lower, n=1)
+    close += [name for name in by_lower if name.startswith(path.stem.lower())]  # a name cut short
     hint = f" Did you mean {by_lower[close[0]]!r}?" if close else ""
     return f"No such file or folder: {path.name!r} is not in {path.parent}.{hint}"
 

@@ -144,7 +144,7 @@ def details(summary: Summary) -> list[str]:
         + " That interval rests on a model. Trust the audit's bound, which does not."
         * (summary["audit"]["recall_low"] is not None)
     ]
-    if tests:
+    if tests and summary["audit"]["relevant"] is None:  # once an audit begins, they decide nothing
         text.append(
             f"The estimate puts the chance that recall is below the target at {tests['risk']:.3g}. "
             f"Our rule needs that under {tests['risk_needed']:.3g}, and a p-value under "
@@ -182,8 +182,8 @@ def methods_paragraph(summary: Summary) -> str:
         )
     if audit["relevant"] is not None:
         text.append(
-            f"The screened records include {audit['size']:,} drawn at random from those unread, of "
-            f"which {audit['relevant']:,} were relevant."
+            f"The screened records include {audit['size']:,} drawn at random from those unread, "
+            f"{audit['relevant']:,} of them relevant."
             + _which_audit(
                 audit, " This was a {} audit, whose error rate leaves out any earlier one."
             )

@@ -309,6 +309,9 @@ def test_a_history_that_cannot_be_read_is_left_alone(desk, content, message):
 def test_labelling_on_the_page(desk):
     page = Page(desk.run(), desk.run)
     size, widget = len(page.review.audit_sample), Labeller(page)
+    assert widget.children == (widget.begin,)
+    widget.begin.click()
+    assert widget.text in widget.children
     widget.buttons[1].click()
     assert (
         desk.run().summary["audit"]["relevant"] == 1
