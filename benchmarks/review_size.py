@@ -25,7 +25,8 @@ if __name__ == "__main__":
     source, rng = sldal.read_records(parser.parse_args().file), np.random.default_rng(0)
     for size in (5_000, 50_000):
         records = source.sample(size, replace=True, random_state=0, ignore_index=True)
-        # Each copy keeps a different 80% of its words, so that no two are duplicates.
+        # Each copy has its own number and a different 80% of its words, so none is a duplicate.
+        records["title"] += [f" {number}" for number in range(size)]
         records["abstract"] = [
             " ".join(word for word in text.split() if rng.random() < 0.8)
             for text in records["abstract"]

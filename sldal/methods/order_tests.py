@@ -31,19 +31,23 @@ def cmh_p_value(labels: Ints, pool_size: int, target: float, odds: float = 1.0) 
     unread = max(math.ceil(unread / odds), missing)
     # Of the latest-n windows that hold k relevant, only the longest can give the minimum.
     n, k = np.append(np.flatnonzero(labels[::-1]), len(labels)), np.arange(found + 1)
-    # P(exactly k) is a cheap floor under P(k or fewer), so most windows need no exact tail.
-    floor = np.exp(
-        log_choose(missing + k, k)
-        + log_choose(unread + n - missing - k, n - k)
-        - log_choose(unread + n, n)
-    )
-    floor[k >= np.ceil(n * (missing + k) / (unread + n))] = 0.5  # at or past the median
-    best, hopeful = 1.0, np.argsort(floor)
-    for some in np.split(hopeful, [4, 64]):
-        some = some[(floor[some] < best) & (n[some] > 0)]
-        tails = hypergeom.cdf(k[some], unread + n[some], missing + k[some], n[some])
-        best = float(np.min(tails, initial=best))
-    return best
+    windows = np.array([k, unread + n, missing + k, n])[:, n > 0]
+    if not windows.size:
+        return 1.0
+    # SciPy takes up to a millisecond a window, so it gets only the one that a quick sum picks.
+    return float(hypergeom.cdf(*windows[:, np.argmin(_quick_tails(*windows.astype(float)))]))
+
+
+def _quick_tails(k: Floats, size: Floats, good: Floats, draws: Floats) -> Floats:
+    """`hypergeom.cdf`, from the six standard deviations of the smaller tail that are next to k."""
+    terms, upper = 10 + int(3 * math.sqrt(good.max())), k * size > draws * good
+    k, good = np.where(upper, draws - k - 1, k), np.where(upper, size - good, good)
+    bad, term, total = size - good, np.ones(len(k)), np.ones(len(k))
+    first = np.exp(log_choose(good, k) + log_choose(bad, draws - k) - log_choose(size, draws))
+    for _ in range(int(min(terms, k.max()))):
+        term *= k * (bad - draws + k) / ((good - k + 1) * (draws - k + 1))
+        total, k = total + term, k - 1
+    return np.where(upper, 1 - first * total, first * total)
 
 
 def log_choose(n: Any, k: Any) -> Floats:
