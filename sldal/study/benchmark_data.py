@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from sldal.errors import InputError, Ints
 from sldal.reading import duplicates
 from sldal.reading.corpus import Corpus, fully_labelled, vectorise
+from sldal.reading.formats import read_table
 from sldal.reading.paths import expand
+from sldal.reading.table import Table
+from sldal.reading.tools import plain
 
 _RANKING = ["topic", "run", "records", "relevant_ranks"]
 
@@ -50,10 +52,11 @@ def gather(source: Any) -> tuple[dict[str, Labelled], list[Ranking], dict[str, s
     for path, in_folder in expand(source)[0].items():
         name = Path(path.name.removesuffix(".gz")).stem
         try:
-            if _holds_rankings(path):
-                rankings += _rankings(path)
+            found = _read(path, name)
+            if isinstance(found, list):
+                rankings += found
             else:
-                reviews[os.fspath(path) if name in reviews else name] = _review(path, name)
+                reviews[os.fspath(path) if name in reviews else name] = found
         except InputError as error:
             if not in_folder:
                 raise
@@ -76,32 +79,30 @@ def _review(path: Path, name: str) -> Labelled:
     return Labelled(corpus, (records["abstract"] == "").to_numpy())
 
 
-def _holds_rankings(path: Path) -> bool:
-    with suppress(OSError, ValueError, EOFError):
-        return _RANKING[-1] in _table(path, nrows=0)
-    return False
-
-
-def _table(path: Path, **options: Any) -> pd.DataFrame:
-    table = pd.read_csv(path, sep="[,;\t]", engine="python", dtype=str, na_filter=False, **options)
-    return table.rename(columns=lambda name: name.strip('\ufeff" ').lower())
-
-
-def _rankings(path: Path) -> list[Ranking]:
-    found, row = [], 1
+def _read(path: Path, name: str) -> Labelled | list[Ranking]:
+    """A review, or else the rankings in a table that has their headings."""
     try:
-        for row, cells in enumerate(_table(path)[_RANKING].to_numpy(), 2):  # noqa: B007
-            topic, run, size, ranks = (cell.strip('" ') for cell in cells)
-            if not (topic or size or ranks):
-                continue
-            places, labels = np.array(ranks.split(), int) - 1, np.zeros(int(size), np.int8)
-            labels[places] = 1
-            if places.min() < 0 or labels.sum() < len(places):
-                raise ValueError
-            found.append(Ranking(topic, run, labels))
-    except (ValueError, IndexError, KeyError):
-        raise InputError(
-            f"{path.name}, row {row}: rankings need the columns {', '.join(_RANKING)}. The last "
-            "holds different ranks from 1 to the number of records, with spaces between."
-        ) from None
-    return found
+        return _review(path, name)
+    except InputError as error:
+        try:
+            table = read_table(path, lambda cells: int(_RANKING[-1] in map(plain, cells)))
+        except InputError:
+            raise error from None
+        if _RANKING[-1] not in map(plain, table.header) or not table.rows:
+            raise
+    return [_ranking(table, *row, path) for row in table.rows]
+
+
+def _ranking(table: Table, number: int, cells: list[str], path: Path) -> Ranking:
+    row = dict(zip(map(plain, table.header), cells, strict=False))
+    with suppress(ValueError, IndexError, KeyError):
+        topic, run, size, ranks = (row[name] for name in _RANKING)
+        places = np.array(ranks.split(), int) - 1
+        labels = np.zeros(int(size.removesuffix(".0")), np.int8)
+        labels[places] = 1
+        if places.min() >= 0 and labels.sum() == len(places):
+            return Ranking(topic, run, labels)
+    raise InputError(
+        f"{path.name}, row {number}: rankings need the columns {', '.join(_RANKING)}. The last "
+        "holds different ranks from 1 to the number of records, with spaces between."
+    )

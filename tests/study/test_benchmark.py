@@ -121,6 +121,13 @@ def test_a_bad_ranking_is_refused_with_its_row(tmp_path, ranks):
         sldal.benchmark_reviews(tmp_path, tmp_path)
 
 
+def test_rankings_as_a_spreadsheet_saves_them(tmp_path):
+    text = 'Our runs\n\nTopic;Run;Records;Relevant Ranks\nA;"one; or, two";9.0;2 5\n;;;\n'
+    (tmp_path / "rankings.csv").write_text(text, "utf-8-sig")
+    [own] = gather(tmp_path)[1]
+    assert (own.run, own.labels.tolist()) == ("one; or, two", [0, 1, 0, 0, 1, 0, 0, 0, 0])
+
+
 def test_the_regressions_recover_a_known_truth():
     rng = np.random.default_rng(0)
     cases = pd.DataFrame({"x": rng.normal(size=3000), "z": rng.normal(size=3000), "size": 500})
