@@ -20,12 +20,12 @@ from sldal.study import summaries
 TUNED_ON = ("Appenzeller", "Bannach", "Kitchenham")
 
 
-def corpora(data: Path, repeats: int) -> list[tuple[str, dict]]:
+def corpora(data: Path) -> list[tuple[str, dict]]:
     """Each corpus's group and parameters."""
     found = [("Reuters", {}), ("RCV1 sample", {"corpus": data / "rcv1-sample"})]
     for path in sorted(data.glob("reviews/*.csv.gz")):
         corpus = sldal.load_corpus(path)
-        parameters = {"corpus": corpus, "batch_size": len(corpus.Y) // 40, "repeats": repeats}
+        parameters = {"corpus": corpus, "batch_size": len(corpus.Y) // 40, "repeats": 10}
         found.append((screening_group(path), parameters))
     return found
 
@@ -45,7 +45,7 @@ def groups(parts: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
 def repair(data: Path, out: Path) -> dict[str, pd.DataFrame]:
     """Every method on both policies, for topics with 20 or more positives."""
     metrics, intervals = [], []
-    for group, parameters in corpora(data, repeats=10):
+    for group, parameters in corpora(data):
         experiment = sldal.run_experiment(**parameters, methods=METHODS, out_dir=out)
         for kept, table in ((metrics, experiment.metrics), (intervals, experiment.intervals)):
             kept.append(table[table["policy"].isin(CONTROLS)].assign(group=group))
@@ -64,14 +64,12 @@ def repair(data: Path, out: Path) -> dict[str, pd.DataFrame]:
 
 
 def stop(data: Path, out: Path) -> dict[str, pd.DataFrame]:
-    """Every rule on ALvRS reviews that run to the end."""
-    stops = [
-        sldal.run_reviews(**parameters, n_topics=10, out_dir=out).stops().assign(group=group)
-        for group, parameters in corpora(data, repeats=5)
-    ]
-    return {
-        "stopping": pd.concat({g: summaries.compare_rules(t) for g, t in groups(stops).items()})
+    """Every rule on ALvRS reviews of the news corpora. docs/benchmark.md has the real reviews."""
+    stops = {
+        group: sldal.run_reviews(**parameters, n_topics=10, out_dir=out).stops()
+        for group, parameters in corpora(data)[:2]
     }
+    return {"stopping": pd.concat({g: summaries.compare_rules(t) for g, t in stops.items()})}
 
 
 if __name__ == "__main__":

@@ -26,7 +26,8 @@ def coverage(table: pd.DataFrame, promised: float = 0.95, ax: Any = None) -> Fig
     ax.set_yticks(places, [literal(name) for name in covered.index])
     ax.set(xlabel="share of states in which the interval held the truth")
     ax.set_ylim(len(places) - 0.5, -0.5)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.locator_params(axis="x", steps=[1, 2, 5, 10], min_n_ticks=1, nbins=5)
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     legend_below(figure, ax, 4)
     return figure
 
