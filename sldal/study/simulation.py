@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 from sldal.errors import Ints
 from sldal.files import set_aside, spreadsheet, write
 from sldal.methods.sampling import active_learning, generator
+from sldal.reading import duplicates
 from sldal.reading.corpus import reuters_counts, vectorise
 from sldal.study.rankers import naive_bayes
 
@@ -44,11 +45,14 @@ def simulate_review(
     for story in counts[rows]:
         by_count = words[story.indices[np.argsort(-story.data, kind="stable")]]
         titles.append(" ".join(by_count[np.char.isalpha(by_count)][:7]))
-        abstracts.append(" ".join(np.repeat(words[story.indices], story.data.astype(int))))
+        # The classifier ignores "and", but text with no such words would not pass for English.
+        abstracts.append(" and ".join(np.repeat(words[story.indices], story.data.astype(int))))
     records = pd.DataFrame({"title": titles, "abstract": abstracts})
+    copies = duplicates.groups(records)
+    y = y[copies]  # some stories were sent twice, under different topics
     order = naive_bayes_order(vectorise(records), y, read, seed)
     export, path = half_finished(records, y, order).encode(), Path(path)
     if path.is_file() and path.read_bytes() != export:
         set_aside(path)
     write(path, export)
-    return int(y.sum() - y[order].sum())
+    return int(y[np.setdiff1d(copies, copies[order])].sum())
