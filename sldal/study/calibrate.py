@@ -6,6 +6,7 @@ fold gets a model that owes nothing to its own reviews.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ class Form:
     far: float = 1  # the importance of a look that is far from any stop
 
 
+_with_text = partial(Form, bands=[0.35], firmest=[10, 5], widening=[0.2, 0.4], leaning=[0.06, 0.15])
 FORMS = {
     ORDER: Form(
         f"{_COUNTS} share {_ORDER} {_BURST}",
@@ -60,23 +62,15 @@ FORMS = {
         leaning=[0, 0, 0],
         far=0.3,
     ),
-    TEXT: Form(
+    TEXT: _with_text(
         f"{_COUNTS} yield {_TEXT}",
         "found read selection top_unread",
         f"{_COUNTS} yield selection rejects_z top_unread",
-        bands=[0.35],
-        firmest=[10, 5],
-        widening=[0.2, 0.4],
-        leaning=[0.06, 0.15],
     ),
-    BOTH: Form(
+    BOTH: _with_text(
         f"{_COUNTS} yield {_ORDER} {_TEXT} late_overtaken",
         "found read late4 selection late_overtaken",
         f"{_COUNTS} yield place late4 selection rejects_z top_unread late_overtaken",
-        bands=[0.35],
-        firmest=[10, 5],
-        widening=[0.2, 0.4],
-        leaning=[0.06, 0.15],
     ),
 }
 
